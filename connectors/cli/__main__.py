@@ -1,0 +1,5 @@
+"""`python -m connectors.cli` is the `demur` command."""
+
+from connectors.cli import main
+
+raise SystemExit(main())
