@@ -1,4 +1,4 @@
-"""The `demur` command: finds the subcommand, gathers its settings and turns its outcome into an exit status."""
+"""The `demur` command: finds the subcommand, gathers its settings and sets the exit status."""
 
 import os
 import sys
@@ -35,8 +35,9 @@ def build_app() -> App:
     app = App(
         name="demur",
         help="Tell a model when to abstain, and raise drift alerts.",
-        help_epilogue="Each option is a flag, a DEMUR_* variable or a key of the --config file, in that order.",
+        help_epilogue="Each option is a flag, else a DEMUR_* variable, else a key of the --config file.",
         help_format="plaintext",
+        version=_version,
         config=[Env("DEMUR_", command=False, show=False), read_config_file],
         default_parameter=Parameter(negative=()),
         exit_on_error=False,
@@ -78,3 +79,9 @@ def _fail(error: Exception, status: Exit) -> Exit:
         error.verbose = False
     print(f"demur: {error}", file=sys.stderr)
     return status
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("demur")
