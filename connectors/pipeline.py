@@ -1,0 +1,167 @@
+"""The one pipeline of `run`, `replay` and `demo`: a monitor, and the record of what it did."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from connectors.timeline import Span, Timeline
+from connectors.vitals import Vitals
+from monitor.results import REASONS, Alert, AlertState, Decisions
+
+if TYPE_CHECKING:
+    from monitor import Monitor
+    from monitor.arrays import Floats, Ints
+    from monitor.events import Events
+    from monitor.settings import Settings
+    from monitor.status import Status
+
+PUBLISH_EVERY = 0.25
+"""Seconds. A status costs about a millisecond, so this keeps it under 1% of a core."""
+WIDEST_LIVE_SPAN = 256.0
+"""Seconds. The status page then reaches back about 17 hours."""
+FIRST_REPLAY_SPAN = 128
+KEPT_ALERTS = 50
+
+
+@dataclass(frozen=True, slots=True)
+class Snapshot:
+    """Everything that metrics, the page and a summary show. Safe to read from any thread."""
+
+    stream: str
+    live: bool
+    settings: Settings
+    status: Status
+    worst: Status
+    """The status at the largest magnitude seen under the latest alert when live, else under any."""
+    decisions: tuple[int, ...] = (0,) * len(REASONS)
+    """A count for each of REASONS; the first is of accepted events."""
+    over_capacity: int = 0
+    alerts_fired: int = 0
+    alerts: tuple[Alert, ...] = ()
+    """The latest records, oldest first."""
+    last_drift_time: float = 0.0
+    """When the alert was last seen on, in seconds since the epoch; 0 if never."""
+    timeline: tuple[Span, ...] = ()
+
+    @property
+    def decided(self) -> int:
+        return sum(self.decisions)
+
+    @property
+    def abstained(self) -> int:
+        return sum(self.decisions[1:])
+
+
+class Pipeline:
+    """One thread calls the methods. Any thread may read `snapshot` and `vitals`.
+
+    A live pipeline publishes as the clock moves and a replay as the count of events does.
+    """
+
+    def __init__(self, monitor: Monitor, stream: str, *, live: bool = True) -> None:
+        self.monitor = monitor
+        self.vitals = Vitals()
+        self._timeline = (
+            Timeline(PUBLISH_EVERY, WIDEST_LIVE_SPAN) if live else Timeline(FIRST_REPLAY_SPAN, math.inf)
+        )
+        self._counts = np.zeros(len(REASONS), np.int64)
+        self._over_capacity = self._fired = 0
+        self._alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)
+        self._last_drift_time = 0.0
+        self._event_time: float | None = None
+        self._changed = self._alerted = False
+        self._published_at = time.time() if live else 0.0
+        status = monitor.status()
+        self.snapshot = Snapshot(stream, live, monitor.settings, status, status)
+
+    @property
+    def span_events(self) -> int:
+        """A replay that wants a timeline at full resolution decides at most this many events at once."""
+        return int(self._timeline.step)
+
+    def decide(
+        self, events: Events, timestamps: Floats | None = None, positions: Ints | None = None
+    ) -> Decisions:
+        decisions = self.monitor.decide(events, timestamps, positions)
+        self._announce(decisions.alerts)
+        return self._count(decisions, events)
+
+    def score(self, events: Events, positions: Ints, timestamps: Floats | None = None) -> Decisions:
+        """Decide without learning."""
+        return self._count(self.monitor.score(events, positions, timestamps), events)
+
+    def observe(self, events: Events, timestamps: Floats | None = None) -> tuple[Alert, ...]:
+        """Learn without deciding."""
+        alerts = self.monitor.observe(events, timestamps)
+        self._announce(alerts)
+        self._changed = True
+        return alerts
+
+    def warm_up(self, events: Events, timestamps: Floats | None = None) -> None:
+        """Learn from events that were decided before a restart. Their alerts are not counted again."""
+        for alert in self.monitor.observe(events, timestamps):
+            self._alerts.append(alert)
+            # A blip that the last process never got scraped for still leaves its mark.
+            self._last_drift_time = min(alert.time or 0.0, time.time())
+        self._changed = True
+
+    def beat(self) -> None:
+        """Call on each turn of the loop, with or without events."""
+        self.vitals.beat()
+        if self._changed and self._due():
+            self.publish()
+
+    def publish(self) -> Snapshot:
+        """Bring `snapshot` up to date now."""
+        before, status = self.snapshot, self.monitor.status()
+        decided, abstained = int(self._counts.sum()), int(self._counts[1:].sum())
+        now = time.time() if before.live else decided
+        alerting = status.drift_active or self._alerted
+        if alerting:
+            self._last_drift_time = time.time()
+        if decided > before.decided:
+            counts = decided - before.decided, abstained - before.abstained
+            self._timeline.add(
+                Span(self._published_at, now, *counts, status.magnitude, alerting, self._event_time)
+            )
+        afresh = not before.worst.drift_active or (before.live and self._fired > before.alerts_fired)
+        is_worst = status.drift_active and (afresh or status.magnitude >= before.worst.magnitude)
+        self.snapshot = replace(
+            before,
+            status=status,
+            worst=status if is_worst else before.worst,
+            decisions=tuple(self._counts.tolist()),
+            over_capacity=self._over_capacity,
+            alerts_fired=self._fired,
+            alerts=tuple(self._alerts),
+            last_drift_time=self._last_drift_time,
+            timeline=tuple(self._timeline.spans),
+        )
+        self._published_at, self._changed, self._alerted = now, False, False
+        return self.snapshot
+
+    def _due(self) -> bool:
+        if self.snapshot.live:
+            return self._alerted or abs(time.time() - self._published_at) >= PUBLISH_EVERY
+        return self._alerted or int(self._counts.sum()) - self._published_at >= self._timeline.step
+
+    def _announce(self, alerts: tuple[Alert, ...]) -> None:
+        self._alerts.extend(alerts)
+        self._fired += sum(alert.state is AlertState.FIRING for alert in alerts)
+        self._alerted |= bool(alerts)
+
+    def _count(self, decisions: Decisions, events: Events) -> Decisions:
+        self._counts += np.bincount(decisions.reason_code, minlength=len(REASONS))
+        self._over_capacity += int(np.count_nonzero(decisions.over_capacity))
+        if events.times is not None and len(events) and np.isfinite(events.times[-1]):
+            self._event_time = float(events.times[-1])
+        self._changed = True
+        if self._due():
+            self.publish()
+        return decisions

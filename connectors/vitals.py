@@ -1,0 +1,52 @@
+"""What the Kafka loop knows about itself. The loop writes; probes and scrapes read."""
+
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+
+STUCK_AFTER = 300.0
+"""Seconds without a turn of the loop. Kafka's default max.poll.interval.ms gives a consumer as long."""
+LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0, 600.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Latencies:
+    counts: Ints = field(default_factory=lambda: np.zeros(len(LATENCY_BOUNDS) + 1, np.int64))
+    """Events up to each of LATENCY_BOUNDS and above the one before; the last has no upper bound."""
+    seconds: float = 0.0
+
+
+@dataclass(slots=True)
+class Vitals:
+    """Each field is replaced whole, so readers need no lock."""
+
+    ready: bool = False
+    """Partitions are assigned and the monitor is warm."""
+    lag: int = 0
+    """Events in this replica's partitions that have no decision yet."""
+    tombstones: int = 0
+    heartbeat: float = field(default_factory=time.time)
+    event_age: float = 0.0
+    """Seconds from event to decision, as the median of the latest batch."""
+    latencies: Latencies = field(default_factory=Latencies)
+    _turned: float = field(default_factory=time.monotonic)
+
+    @property
+    def alive(self) -> bool:
+        return time.monotonic() - self._turned < STUCK_AFTER
+
+    def beat(self) -> None:
+        self.heartbeat, self._turned = time.time(), time.monotonic()
+
+    def delivered(self, timestamps: Floats) -> None:
+        """Note that the events with these Kafka timestamps, in seconds, have their decisions."""
+        # A record without a timestamp has NaN or a negative one, and a producer's clock may be ahead.
+        ages = np.sort(np.maximum(time.time() - timestamps[timestamps > 0], 0))
+        if len(ages):
+            counts = np.diff(np.searchsorted(ages, (-np.inf, *LATENCY_BOUNDS, np.inf), side="right"))
+            before = self.latencies
+            self.latencies = Latencies(before.counts + counts, before.seconds + float(ages.sum()))
+            self.event_age = float(ages[len(ages) // 2])
