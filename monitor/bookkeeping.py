@@ -1,0 +1,85 @@
+"""Columns that keep books rather than describe an event: every live value of theirs would look new."""
+
+import re
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.profile import Profile
+
+MOST = 0.9
+"""The share of values that must have a form for the column to have it."""
+ENOUGH_VALUES = 50
+"""Fewer values than this can all differ, or all rise, by chance."""
+STEADY_RISE = 0.99
+"""Correlation with the row number. A counter is above it; a sorted bell curve reaches 0.977."""
+EPOCH_SECONDS = (9.4e8, 2.6e9)
+"""The years 2000 to 2052."""
+ID_NOVELTY = 0.8
+"""Where more values than this are new, what is left says little about the stream."""
+TEXT_NOVELTY = 0.3
+TEXT_WORDS = 5
+LONG_NUMBER = 1e14
+"""Whole numbers this long are card, account or generated ids, not amounts."""
+
+_INDEX_NAME = re.compile(r"|Unnamed: \d+|column0+|__index_level_\d+__")
+_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key))$|[a-z](Id|ID)$")
+_CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|zip_?code|post(al)?_?code|postal|mcc|sku)$")
+_YEAR_NAME = re.compile(r"(?i)year|yr")
+_DATE = re.compile(
+    r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/])\d\d?\2\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}|\d{8}T\d{4,6}"
+    r"|(\w{3,9},? )?(\d\d?[- ]{month}[- ]\d\d(\d\d)?|{month} \d\d?,? \d{4}))([T ,Z].*)?".replace(
+        "{month}", r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+    )
+)
+_COMPACT_DATE = re.compile(r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
+
+
+def is_index(name: str) -> bool:
+    return bool(_INDEX_NAME.fullmatch(name))
+
+
+def names_a_code(name: str) -> bool:
+    return bool(_ID_NAME.search(name) or _CODE_NAME.search(name))
+
+
+def holds_dates(profile: Profile) -> bool:
+    return profile.share(_DATE.fullmatch) >= MOST or profile.share(_COMPACT_DATE.fullmatch) == 1
+
+
+def why_not_numbers(name: str, numbers: Floats, distinct: Floats, whole: bool) -> str | None:
+    """What a column of numbers is, if it is no measurement. `distinct` is sorted."""
+    if len(numbers) < ENOUGH_VALUES:
+        return None
+    steps = np.diff(numbers)
+    if whole and _YEAR_NAME.fullmatch(name) and (steps >= 0).all():
+        return "the calendar year, which only grows"
+    low, high = np.quantile(numbers, [0.01, 0.99])
+    if any(EPOCH_SECONDS[0] * unit < low < high < EPOCH_SECONDS[1] * unit for unit in (1, 1e3, 1e6, 1e9)):
+        return "timestamps or serial numbers"
+    if len(distinct) < ENOUGH_VALUES:
+        return None
+    ordered = max(np.mean(steps >= 0), np.mean(steps <= 0)) > STEADY_RISE
+    if ordered and _follows_the_row(numbers):
+        return "a counter: it moves steadily with the row number"
+    if whole and len(distinct) > MOST * len(numbers):
+        # Draws from a range this narrow would collide far more often.
+        if distinct[-1] - distinct[0] < 2 * len(distinct) or _follows_the_row(numbers):
+            return "a counter: whole numbers that do not repeat"
+        if abs(np.median(numbers)) > LONG_NUMBER:
+            return "an id: long whole numbers that do not repeat"
+    return None
+
+
+def why_not_categories(profile: Profile, distinct: int, novelty: float) -> str | None:
+    """What a column of text is, if its values rarely come again. `novelty` is among those present."""
+    if distinct < min(ENOUGH_VALUES, profile.rows):
+        return None
+    if novelty > TEXT_NOVELTY and profile.share(lambda text: len(text.split()) >= TEXT_WORDS) > 0.5:
+        return "free text; watch its embedding instead"
+    return f"an id: {novelty:.0%} of its values never come again" if novelty > ID_NOVELTY else None
+
+
+def _follows_the_row(numbers: Floats) -> bool:
+    scaled = numbers / np.abs(numbers).max()
+    return bool(abs(np.corrcoef(scaled, np.arange(len(numbers)))[0, 1]) > STEADY_RISE)

@@ -1,0 +1,12 @@
+"""Bounds on input, far above real use, that keep time and memory in proportion."""
+
+MAX_MESSAGE_BYTES = 8 * 2**20
+"""One event, as a message or as a row of a file. Kafka's own default limit is 1 MiB."""
+MAX_NESTING = 32
+"""Levels of objects that a dotted path may descend."""
+MAX_COLUMNS = 4096
+MAX_VALUE_LENGTH = 4096
+"""Characters in one category, number, id or column name."""
+MAX_EMBEDDING_WIDTH = 16_384
+MAX_CATEGORIES = 50_000
+"""Values remembered for one feature. Rarer ones count as new, at their usual rate."""

@@ -1,0 +1,96 @@
+"""What one raw value means. However it is typed, the same value reads the same."""
+
+import math
+import re
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.limits import MAX_VALUE_LENGTH
+
+UNREADABLE = (ValueError, TypeError, OverflowError)
+"""What the functions here raise for a value that cannot be of the kind asked for."""
+
+BLANKS = frozenset(
+    {"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null", "None", "\\N"}
+)
+"""How R, pandas, spreadsheets and databases write a missing value."""
+TRUTHS = {"true": 1.0, "false": 0.0}
+SIGNIFICANT_DIGITS = 6
+"""What survives a trip through float32."""
+LARGEST_EPOCH_SECONDS = 1e11
+"""The year 5138. A larger time is in milli-, micro- or nanoseconds."""
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*)?([eE][-+][0-9]+)?")
+_WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*)(\.0*)?")
+_NUMBERS = (int, float, Decimal, np.number, np.bool_)
+_CONTAINERS = (dict, list, tuple, set, np.ndarray)
+
+
+def text_of(value: Any) -> str | None:
+    """A single value as trimmed text, or None where it is missing."""
+    if isinstance(value, _CONTAINERS):
+        raise TypeError("a list or object where a single value belongs")
+    text = value.decode() if isinstance(value, bytes) else str(value)
+    if len(text) > MAX_VALUE_LENGTH:
+        raise ValueError(f"longer than {MAX_VALUE_LENGTH} characters")
+    text = text.strip()
+    return None if text in BLANKS else text
+
+
+def number_of(value: Any, blanks: tuple[str, ...] = ()) -> float:
+    """NaN where the value is missing, or is one of the column's own words for that."""
+    if isinstance(value, _NUMBERS):
+        return float(value)
+    text = text_of(value)
+    if text is None or text in blanks:
+        return math.nan
+    return float(TRUTHS.get(text.lower(), text))
+
+
+def category_of(value: Any) -> str | None:
+    """One spelling for 1, 1.0, "1" and true. Leading zeros make a code, so "01" stays as it is."""
+    text = text_of(value)
+    if text is None:
+        return None
+    if whole := _WHOLE_NUMBER.fullmatch(text):
+        return whole[1]
+    if text.lower() not in TRUTHS and not _PLAIN_NUMBER.fullmatch(text):
+        return text
+    number = number_of(text)
+    return str(int(number)) if number.is_integer() else f"{number:.{SIGNIFICANT_DIGITS}g}"
+
+
+def vector_of(value: Any) -> Floats | None:
+    """A list of numbers, also as a CSV cell holds it: "[0.1, 0.2]". None where it is missing."""
+    if isinstance(value, str) and value.lstrip().startswith("["):
+        value = value.strip().strip("[]").replace(",", " ").split()
+    elif not isinstance(value, _CONTAINERS) and text_of(value) is None:
+        return None
+    with np.errstate(over="ignore"):
+        vector = np.asarray(value, np.float32)
+    if vector.ndim != 1:
+        raise ValueError("not a flat list of numbers")
+    if np.isfinite(vector).all():
+        return vector
+    if np.isnan(vector).all():
+        return None
+    raise ValueError("a list with a null or an infinity in it")
+
+
+def seconds_of(value: Any) -> float:
+    """A datetime, ISO 8601 text or a number, on the epoch's scale; NaN if none. No zone means UTC."""
+    try:
+        if not isinstance(value, datetime):
+            if not isinstance(value, date | np.datetime64) and ":" not in str(value):
+                try:
+                    return number_of(value)
+                except ValueError:
+                    pass
+            value = datetime.fromisoformat(str(value).strip().removesuffix(" UTC"))
+        return float((value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp())
+    except UNREADABLE:
+        return math.nan
