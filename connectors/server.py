@@ -10,6 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from connectors.metrics import registry_of
+from connectors.page import render
 from connectors.pipeline import Pipeline
 from monitor.errors import InputError
 
@@ -61,6 +62,9 @@ class _Handler(BaseHTTPRequestHandler):
     def _answer(self, path: str) -> tuple[HTTPStatus, str, bytes]:
         vitals = self.server.pipeline.vitals
         match path:
+            case "/":
+                page = render(self.server.pipeline.snapshot)
+                return HTTPStatus.OK, "text/html; charset=utf-8", page.encode(errors="replace")
             case "/metrics":
                 return HTTPStatus.OK, CONTENT_TYPE_PLAIN_0_0_4, generate_latest(self.server.registry)
             case "/healthz" | "/readyz" if not vitals.alive:

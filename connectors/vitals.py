@@ -29,8 +29,8 @@ class Vitals:
     """Events in this replica's partitions that have no decision yet."""
     tombstones: int = 0
     heartbeat: float = field(default_factory=time.time)
-    event_age: float = 0.0
-    """Seconds from event to decision, as the median of the latest batch."""
+    event_age: float = np.nan
+    """Seconds from event to decision, as the median of the latest batch; NaN before the first."""
     latencies: Latencies = field(default_factory=Latencies)
     _turned: float = field(default_factory=time.monotonic)
 

@@ -1,0 +1,54 @@
+"""A snapshot in words, for the page and the terminal."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+
+from connectors.pipeline import Snapshot
+
+NAMED_FEATURES = 3
+_EPOCH = datetime.fromtimestamp(0, UTC)
+_FARTHEST = 5e10
+"""Seconds either side of the epoch that stay within the calendar."""
+
+
+def verdict(snapshot: Snapshot) -> str:
+    status, worst = snapshot.status, snapshot.worst
+    if status.alert:
+        return (
+            f"Drifting{_place(status.alert.features)}: at least {percent(status.magnitude)} of traffic "
+            "differs from the reference."
+        )
+    if not snapshot.decided:
+        return "No events yet."
+    if worst.alert:
+        return (
+            f"No drift {'now' if snapshot.live else 'at the end'}, but earlier at least "
+            f"{percent(worst.magnitude)} of traffic differed{_place(worst.alert.features)}."
+        )
+    if snapshot.alerts_fired:
+        return "No drift now, after a brief alert."
+    if snapshot.decisions[-1] > snapshot.decided / 2:
+        return "Most events are invalid, so little can be said about drift."
+    return f"No drift found in {snapshot.decided:,} events."
+
+
+def percent(share: float) -> str:
+    if 0 < share < 0.001:
+        return "<0.1%"
+    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+
+
+def moment(seconds: float) -> str:
+    """In UTC. Events bring their own times, so any number may arrive."""
+    if not abs(seconds) < _FARTHEST:
+        return f"{seconds:g}"
+    return f"{_EPOCH + timedelta(seconds=seconds):%Y-%m-%d %H:%M:%S}"
+
+
+def _place(features: Sequence[str]) -> str:
+    names = list(features[:NAMED_FEATURES])
+    if len(features) > len(names):
+        names.append(f"{len(features) - len(names)} more")
+    if len(names) > 1:
+        names = [", ".join(names[:-1]), names[-1]]
+    return f" in {' and '.join(names)}" if names else ""
