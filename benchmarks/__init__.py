@@ -1,0 +1,1 @@
+"""Measurements of demur and its peers. Run `python -m benchmarks --help` from a checkout."""
