@@ -1,8 +1,6 @@
-"""Any table as named columns, and how a feature's name finds its value."""
+"""Any table as named columns."""
 
-import re
-from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,51 +11,6 @@ from monitor.limits import MAX_COLUMNS, MAX_NESTING, MAX_VALUE_LENGTH
 
 Column = NDArray[Any]
 """One entry per row: numbers, datetimes or objects. Two-dimensional for a matrix of embeddings."""
-
-ABSENT: Any = type("Absent", (), {})()
-"""The value of a key that an event does not have, as distinct from a null."""
-
-_SPACING = re.compile(r"[\s_-]+")
-_SHORT_NAME = 256
-
-
-@lru_cache(maxsize=4 * MAX_COLUMNS)
-def _fold(name: str) -> str:
-    return _SPACING.sub("", name).casefold()
-
-
-def loose(name: Any) -> str:
-    """A name without its case and spacing: "Unit Price " is "unit_price"."""
-    text = str(name)
-    return _fold(text) if len(text) <= _SHORT_NAME else text
-
-
-def find(name: str, names: Iterable[str]) -> str | None:
-    """The one among `names` that is `name`, exactly if possible."""
-    matches = [other for other in names if loose(other) == loose(name)]
-    return name if name in matches else next(iter(matches), None)
-
-
-def pick(event: Mapping[Any, Any], names: Sequence[str], depth: int = 0) -> list[Any]:
-    """The value at each name or dotted path; ABSENT where the event has none."""
-    values = [event.get(name, ABSENT) for name in names]
-    wanted = {at: names[at] for at, value in enumerate(values) if value is ABSENT}
-    if not wanted:
-        return values
-    others = {loose(key): event[key] for key in event if key not in names}
-    inside: dict[str, dict[int, str]] = {}
-    for at, name in wanted.items():
-        values[at] = others.get(loose(name), ABSENT)
-        dot = name.find(".") if values[at] is ABSENT and depth < MAX_NESTING else -1
-        while dot >= 0:
-            inside.setdefault(loose(name[:dot]), {})[at] = name[dot + 1 :]
-            dot = name.find(".", dot + 1)
-    for parent, paths in inside.items():
-        if isinstance(child := others.get(parent), Mapping):
-            for at, value in zip(paths, pick(child, list(paths.values()), depth + 1), strict=True):
-                if value is not ABSENT:
-                    values[at] = value
-    return values
 
 
 def objects(values: Sequence[Any]) -> Column:

@@ -12,9 +12,10 @@ import numpy as np
 from monitor import bookkeeping
 from monitor.bookkeeping import MOST
 from monitor.coercion import times_of
-from monitor.columns import Column, columns_of, find
+from monitor.columns import Column, columns_of
 from monitor.errors import InputError
 from monitor.limits import MAX_CATEGORIES, MAX_EMBEDDING_WIDTH
+from monitor.names import ABSENT, match
 from monitor.profile import Profile, count_categories
 from monitor.schema import Feature, Kind, Schema
 from monitor.values import TRUTHS
@@ -62,14 +63,14 @@ def infer_schema(
         reasons = "; ".join(f"{name[:60]!r}: {why}" for name, (_, why) in list(choices.items())[:10])
         raise InputError(f"No column is left to watch ({reasons}). Keep one with --numeric or --categorical.")
     findings = (Finding(name, f.kind if f else None, why) for name, (f, why) in choices.items())
-    return Schema(features, find(time, columns) if time else None), tuple(findings)
+    return Schema(features, match([time], columns)[0] if time else None), tuple(findings)
 
 
 def _named(columns: dict[str, Column], option: str, names: Iterable[str]) -> Iterable[str]:
     """The columns meant by `names`. The name of a nested object means everything in it."""
     for name in map(str, names):
         inside = [column for column in columns if column.startswith(f"{name}.") and option != "time"]
-        if (found := find(name, columns)) is not None:
+        if (found := match([name], columns)[0]) is not ABSENT:
             yield found
         elif inside:
             yield from inside

@@ -1,6 +1,6 @@
 """Bounds on input, far above real use, that keep time and memory in proportion."""
 
-MAX_MESSAGE_BYTES = 8 * 2**20
+MAX_MESSAGE_BYTES = 4 * 2**20
 """One event, as a message or as a row of a file. Kafka's own default limit is 1 MiB."""
 MAX_NESTING = 32
 """Levels of objects that a dotted path may descend."""

@@ -13,9 +13,10 @@ import numpy as np
 
 from monitor.arrays import Flags, Floats
 from monitor.coercion import Codebook, numbers_of, times_of, vectors_of
-from monitor.columns import ABSENT, Column, columns_of, find, is_rows, objects, pick
+from monitor.columns import Column, columns_of, is_rows, objects
 from monitor.errors import InputError
 from monitor.events import UNSEEN, Events
+from monitor.names import ABSENT, Picker, match
 from monitor.values import UNREADABLE, category_of
 
 
@@ -64,7 +65,7 @@ class Schema:
             return self.coerce_rows([self.row_of(event) for event in table], valid)
         given = columns_of(table, self.fields)
         size = len(next(iter(given.values()), ()))
-        columns = [np.full(size, np.nan) if name is None else given[name] for name in self._match(given)]
+        columns = [given[key] if key in given else np.full(size, np.nan) for key in match(self.fields, given)]
         valid = np.ones(size, np.bool_) if valid is None else valid.copy()
         return self._events(self._numbers(columns, valid), columns[len(self._numeric) :], valid)
 
@@ -80,8 +81,8 @@ class Schema:
                 pass
         elif not isinstance(event, Mapping):
             return None
-        values = pick(event, self.fields)
-        if sum(not feature.optional for feature in self.features) > 1 and all(v is ABSENT for v in values):
+        values = self._pick(event)
+        if len(self._required) > 1 and all(value is ABSENT for value in values):
             return None
         return [None if value is ABSENT else value for value in values]
 
@@ -103,22 +104,16 @@ class Schema:
     def absent_from(self, table: Any) -> tuple[str, ...]:
         """The features that the reference always has and that no row of `table` even names."""
         if is_rows(table):
-            absent = [feature.name for feature in self.features if not feature.optional]
-            events = [event for event in table if self.row_of(event) is not None]
-            for event in events:
-                absent = [name for name, v in zip(absent, pick(event, absent), strict=True) if v is ABSENT]
-            return tuple(absent) if events else ()
-        found = dict(zip(self.fields, self._match(columns_of(table, self.fields)), strict=True))
-        return tuple(f.name for f in self.features if not f.optional and found[f.name] is None)
+            picked = [self._pick(event) for event in table if self.row_of(event) is not None]
+        else:
+            picked = [match(self.fields, columns_of(table, self.fields))]
+        places = [at for at in self._required if picked and all(row[at] is ABSENT for row in picked)]
+        return tuple(self.fields[at] for at in places)
 
     def require(self, table: Any) -> None:
         """Refuse the first events of a stream if they lack a feature, which would abstain on them all."""
         if absent := self.absent_from(table):
             raise never_carried(absent)
-
-    def _match(self, given: Mapping[str, Column]) -> list[str | None]:
-        spare = [name for name in given if name not in self.fields]
-        return [name if name in given else find(name, spare) for name in self.fields]
 
     def _numbers(self, columns: Sequence[Column], valid: Flags) -> Floats:
         numbers = np.empty((len(self._numeric), len(valid)))
@@ -152,6 +147,15 @@ class Schema:
     @cached_property
     def _widths(self) -> tuple[int, ...]:
         return tuple(feature.width for feature in self.of_kind(Kind.EMBEDDING))
+
+    @cached_property
+    def _required(self) -> tuple[int, ...]:
+        names = {feature.name for feature in self.features if not feature.optional}
+        return tuple(at for at, name in enumerate(self.fields) if name in names)
+
+    @cached_property
+    def _pick(self) -> Picker:
+        return Picker(self.fields)
 
     @cached_property
     def _exact(self) -> Callable[[Any], Sequence[Any]]:

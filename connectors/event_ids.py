@@ -1,0 +1,34 @@
+"""The user's own event ids: copied into decisions, and the seed of each event's draw."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from monitor.draw import position_of
+
+from monitor.arrays import Ints
+from monitor.names import ABSENT
+from monitor.values import UNREADABLE, text_of
+
+EventId = str | int | None
+
+
+def id_of(value: Any) -> EventId:
+    """A raw value as an id that can be written as JSON; None where it is missing or no single value."""
+    try:
+        if value is ABSENT or text_of(value) is None:
+            return None
+        if isinstance(value, float) and value.is_integer():
+            return int(value)
+        # Encoding refuses half a surrogate pair, which a lenient parser lets through.
+        return value if type(value) is int else str(value).encode().decode()
+    except UNREADABLE:
+        return None
+
+
+def positions_of(ids: Sequence[EventId] | None, otherwise: Ints) -> Ints:
+    """A position for each event's draw: from its id, so that a retry gets no second chance."""
+    if ids is None:
+        return otherwise
+    pairs = zip(ids, otherwise.tolist(), strict=True)
+    return np.array([at if own is None else position_of(str(own).encode()) for own, at in pairs], np.uint64)
