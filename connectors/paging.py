@@ -1,5 +1,6 @@
 """What the alert rules in deploy/prometheus would have sent, had a replayed stream been live."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,11 +79,8 @@ class PagingLog:
         drifts = firings(list(zip(switches[::2], switches[1::2], strict=False)))
         abstentions = firings(_stretches(minutes, busy & (refused > HIGH_ABSTENTION * events)))
         junk = firings(_stretches(minutes, busy & (invalid > HIGH_INVALID * events)))
-        # Alertmanager holds back the abstention alert while a drift explains it.
-        unexplained = [
-            at for at, _ in abstentions if not any(on <= at + 1 and at < off for on, off in drifts)
-        ]
-        pages = len(drifts) + len(unexplained) + len(junk)
+        # Alertmanager makes one incident of drift and abstention alerts that overlap.
+        pages = len(_merged(sorted(drifts + abstentions))) + len(junk)
         first, last = np.quantile(
             minutes, (WILD_SHARE, 1 - WILD_SHARE), weights=counts[0], method="inverted_cdf"
         )
@@ -116,7 +114,14 @@ def _trailing(minutes: Ints, counts: Ints, width: int) -> Ints:
 def _stretches(minutes: Ints, holds: Flags) -> list[Stretch]:
     """A rate stands until the next minute with events, or until they have all left its window."""
     ends = np.minimum(np.append(minutes[1:], minutes[-1] + 1), minutes + RATE_MINUTES)
-    stretches: list[Stretch] = []
-    for start, end in zip(minutes[holds].tolist(), ends[holds].tolist(), strict=True):
-        stretches.append((stretches.pop()[0] if stretches and stretches[-1][1] == start else start, end))
-    return stretches
+    return _merged(zip(minutes[holds].tolist(), ends[holds].tolist(), strict=True))
+
+
+def _merged(ordered: Iterable[Stretch]) -> list[Stretch]:
+    merged: list[Stretch] = []
+    for start, end in ordered:
+        if merged and start <= merged[-1][1]:
+            merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
+        else:
+            merged.append((start, end))
+    return merged

@@ -1,0 +1,199 @@
+"""Prints the dashboard: python deploy/grafana/generate.py > deploy/grafana/dashboards/demur.json"""
+
+from grafana_foundation_sdk.builders import dashboard
+from grafana_foundation_sdk.cog.encoder import JSONEncoder
+from grafana_foundation_sdk.models import dashboard as models
+from panels import SOURCE, figure, history, paired_bars
+
+SHARE = "percentunit"
+FEATURE = "{{feature}}"
+
+
+def series(name: str, *matchers: str) -> str:
+    selector = ", ".join(('stream="$stream"', *matchers))
+    return f"demur_{name}{{{selector}}}"
+
+
+def worst(name: str, by: str = "") -> str:
+    """Over replicas."""
+    return f"max by ({by}) ({series(name)})"
+
+
+def rate(name: str, *matchers: str, by: str = "") -> str:
+    return f"sum by ({by}) (rate({series(name, *matchers)}[$__rate_interval]))"
+
+
+def leading(name: str, by: str = "feature") -> str:
+    """The eight highest over the whole time range, so that lines do not come and go."""
+    peaks = f"max by ({by}) (max_over_time({series(name)}[$__range] @ end()))"
+    return f"{worst(name, by)} and topk(8, {peaks})"
+
+
+def latency(quantile: float) -> str:
+    return f"histogram_quantile({quantile}, {rate('decision_latency_seconds_bucket', by='le')})"
+
+
+def variable(name: str, metric: str) -> dashboard.QueryVariable:
+    return (
+        dashboard.QueryVariable(name)
+        .datasource(SOURCE)
+        .query(f"label_values({metric}, {name})")
+        .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
+        .sort(models.VariableSort.ALPHABETICAL_ASC)
+    )
+
+
+ABSTAINED = rate("decisions_total", 'decision="abstain"') + " / " + rate("decisions_total")
+CELLS = "avg by (cell, source) (" + series("feature_cell_ratio", 'feature="$feature"') + ")"
+YES_OR_NO = models.ValueMap({"0": models.ValueMappingResult("No"), "1": models.ValueMappingResult("Yes")})
+
+ROWS = {
+    "Now": [
+        figure("Drifting?", "Whether any replica's alert is on.", "none", worst("drift_active"), red_from=1)
+        .mappings([YES_OR_NO])
+        .no_value("No sidecar"),
+        figure(
+            "How much",
+            "A lower bound on the share of traffic that differs from the reference.",
+            SHARE,
+            worst("drift_magnitude"),
+            red_from=None,
+        ),
+        figure(
+            "In what",
+            "The features with the largest magnitudes.",
+            SHARE,
+            f"sort_desc(topk(3, {worst('feature_drift_magnitude', 'feature')} > 0))",
+            red_from=None,
+            name=FEATURE,
+        ).no_value("Nothing"),
+        figure("Abstaining on", "The share of events refused.", SHARE, ABSTAINED, red_from=0.1),
+        figure(
+            "Worst-case cost",
+            "The bound on cost per event, where the reference costs 1.",
+            "none",
+            worst("worst_case_cost"),
+            red_from=2,
+        ).decimals(2),
+        figure(
+            "Replicas by reference",
+            "Two references show during a rolling update.",
+            "none",
+            f"count by (reference) ({series('info')})",
+            red_from=None,
+            name="{{reference}}",
+        ),
+    ],
+    "Decisions": [
+        history(
+            "Abstentions by reason",
+            "Events a second. Those over capacity were accepted only because reviewers were full.",
+            "cps",
+            {
+                "{{reason}}": rate("decisions_total", 'decision="abstain"', by="reason"),
+                "accepted over capacity": rate("over_capacity_total"),
+            },
+            span=12,
+        ),
+        history(
+            "d and worst-case cost",
+            "Exposure audits the bound: it is the most that any cell's accepted mass exceeds the reference's.",
+            "none",
+            {
+                "d": worst("threshold"),
+                "worst-case cost": worst("worst_case_cost"),
+                "exposure": worst("exposure"),
+            },
+            span=12,
+        ),
+    ],
+    "Evidence": [
+        history(
+            "Magnitude",
+            "An alert needs evidence and a magnitude above the tolerance.",
+            SHARE,
+            {"magnitude": worst("drift_magnitude"), "tolerance": worst("drift_tolerance")},
+        ),
+        history("C2ST accuracy", "Balanced; 50% is chance.", SHARE, {"accuracy": worst("c2st_accuracy")}),
+        history(
+            "C2ST p-value",
+            "It takes events to be independent, so alerts do not rest on it alone.",
+            "none",
+            {"p-value": f"min({series('c2st_p_value')})"},
+        ),
+    ],
+    "Features": [
+        history(
+            "Magnitude by feature",
+            "The eight that drifted most in this time range.",
+            SHARE,
+            {FEATURE: leading("feature_drift_magnitude")},
+            span=12,
+        ),
+        paired_bars(
+            "Reference against live: $feature", "Only the 20 most drifted features have cells.", CELLS
+        ),
+        history("Missing values", "The eight highest.", SHARE, {FEATURE: leading("feature_missing_ratio")}),
+        history(
+            "Unseen values",
+            "New categories, and numbers beyond the reference's range.",
+            SHARE,
+            {FEATURE: leading("feature_unseen_ratio")},
+        ),
+        history(
+            "Magnitude by segment",
+            "For a reference fitted with --segment.",
+            SHARE,
+            {"{{segment}}": leading("segment_drift_magnitude", "segment")},
+        ).no_value("No segments"),
+        figure(
+            "Muted",
+            "Features left out of the gate and the test by --mute.",
+            "none",
+            worst("feature_muted", "feature"),
+            red_from=None,
+            name=FEATURE,
+        )
+        .no_value("None")
+        .span(24)
+        .height(3),
+    ],
+    "Sidecar": [
+        history(
+            "Throughput",
+            "Events a second.",
+            "cps",
+            {"{{decision}}": rate("decisions_total", by="decision"), "tombstones": rate("tombstones_total")},
+        ),
+        history(
+            "Latency",
+            "From an event's Kafka timestamp to its delivered decision.",
+            "s",
+            {"p50": latency(0.5), "p99": latency(0.99), "latest batch": worst("event_age_seconds")},
+        ),
+        history("Lag", "Events not yet decided.", "short", {"lag": f"sum({series('consumer_lag')})"}),
+    ],
+}
+
+
+def build() -> models.Dashboard:
+    board = (
+        dashboard.Dashboard("demur")
+        .uid("demur")
+        .tags(["demur"])
+        .refresh("10s")
+        .time("now-30m", "now")
+        .tooltip(models.DashboardCursorSync.CROSSHAIR)
+        .with_variable(dashboard.DatasourceVariable("datasource").type("prometheus"))
+        .with_variable(variable("stream", "demur_info"))
+        .with_variable(variable("feature", series("feature_cell_ratio")))
+    )
+    for title, panels in ROWS.items():
+        board.with_row(dashboard.Row(title))
+        for panel in panels:
+            board.with_panel(panel)
+    return board.build()
+
+
+if __name__ == "__main__":
+    print(JSONEncoder(sort_keys=True, indent=2).encode(build()))

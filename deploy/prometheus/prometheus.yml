@@ -1,0 +1,11 @@
+global:
+  scrape_interval: 5s
+rule_files: [rules.yml]
+alerting:
+  alertmanagers:
+    - static_configs:
+        - targets: ["alertmanager:9093"]
+scrape_configs:
+  - job_name: demur
+    static_configs:
+      - targets: ["demur:9464"]
