@@ -97,7 +97,7 @@ ROWS = {
         ),
         history(
             "d and worst-case cost",
-            "Exposure audits the bound: it is the most that any cell's accepted mass exceeds the reference's.",
+            "Exposure audits the bound: the largest accepted mass in a cell over its reference mass.",
             "none",
             {
                 "d": worst("threshold"),
@@ -192,7 +192,10 @@ def build() -> models.Dashboard:
         board.with_row(dashboard.Row(title))
         for panel in panels:
             board.with_panel(panel)
-    return board.build()
+    built = board.build()
+    for number, panel in enumerate(built.panels, 1):
+        panel.id_val = number
+    return built
 
 
 if __name__ == "__main__":

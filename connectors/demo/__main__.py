@@ -1,0 +1,35 @@
+"""The Compose stack's traffic: python -m connectors.demo reference FILE | produce HOST:PORT"""
+
+import itertools
+from pathlib import Path
+
+from cyclopts import App
+
+from connectors import reference_file
+from connectors.demo.payments import INCIDENTS, reference_table
+from connectors.demo.producer import Act, perform
+from monitor import Reference
+
+RATE = 200
+MINUTE = 60 * RATE
+
+app = App(name="python -m connectors.demo")
+
+
+@app.command
+def reference(path: Path) -> None:
+    """Write the reference of the generated payments."""
+    reference_file.save(Reference.fit(reference_table()), path)
+
+
+@app.command
+def produce(servers: str) -> None:
+    """Produce for ever. Each incident lasts long enough to page, and each calm to resolve the page."""
+    cycle = [act for incident in INCIDENTS for act in (Act(13 * MINUTE, incident), Act(22 * MINUTE))]
+    acts = perform(servers, itertools.chain([Act(2 * MINUTE)], itertools.cycle(cycle)), RATE)
+    for incident, _ in itertools.groupby(act.incident for act, _ in acts):
+        print(incident.story if incident else "traffic is normal", flush=True)
+
+
+if __name__ == "__main__":
+    app()

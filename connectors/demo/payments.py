@@ -1,0 +1,57 @@
+"""Made-up card payments, and three things that go wrong with them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+REFERENCE_ROWS = 10_000
+COUNTRIES = {"DE": 0.32, "FR": 0.24, "ES": 0.16, "IT": 0.13, "NL": 0.09, "PT": 0.06}
+CHANNELS = {"app": 0.5, "web": 0.35, "terminal": 0.15}
+
+Columns = dict[str, NDArray[Any]]
+
+
+@dataclass(frozen=True)
+class Incident:
+    story: str
+    share: float
+    """Of events that it touches."""
+    feature: str
+    damage: Callable[[NDArray[Any]], Any]
+
+
+INCIDENTS = (
+    Incident("an app release sends amounts in cents", 0.3, "amount", lambda amounts: (amounts * 100).round()),
+    Incident("payments arrive from a country that the model never saw", 0.15, "country", lambda _: "XK"),
+    Incident("the device scorer fails and returns nothing", 0.4, "device_score", lambda _: np.nan),
+)
+
+
+def payments(random: np.random.Generator, count: int, incident: Incident | None = None) -> Columns:
+    items = 1 + random.poisson(1.5, count)
+    age = random.gamma(2.0, 300.0, count).round(1)
+    columns: Columns = {
+        "amount": (items * random.lognormal(2.7, 0.6, count)).round(2),
+        "items": items,
+        "country": random.choice(list(COUNTRIES), count, p=list(COUNTRIES.values())),
+        "channel": random.choice(list(CHANNELS), count, p=list(CHANNELS.values())),
+        "account_age_days": age,
+        "device_score": random.beta(2 + age / 300, 2).round(3),
+    }
+    if incident:
+        healthy = columns[incident.feature]
+        touched = random.random(count) < incident.share
+        columns[incident.feature] = np.where(touched, incident.damage(healthy), healthy)
+    return columns
+
+
+def reference_table() -> Columns:
+    return payments(np.random.default_rng(0), REFERENCE_ROWS)
+
+
+def rows_of(columns: Columns) -> list[dict[str, Any]]:
+    values = (column.tolist() for column in columns.values())
+    return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]
