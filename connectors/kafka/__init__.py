@@ -1,0 +1,1 @@
+"""The Kafka side: clients, the sidecar's loop, routing and codecs."""

@@ -1,0 +1,169 @@
+"""Apache Kafka without Docker: jars from Maven Central, one KRaft node on loopback."""
+
+import hashlib
+import os
+import shutil
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import ExitStack
+from pathlib import Path
+
+import trustme
+from confluent_kafka.admin import AdminClient, NewTopic
+from cryptography.hazmat.primitives import serialization
+
+POM = Path(__file__).with_name("pom.xml")
+USER, PASSWORD = "gate", "tangerine-4-walrus"
+LISTENERS = {"OPEN": "PLAINTEXT", "TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "CONTROL": "PLAINTEXT"}
+JAVA = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dlog4j2.level=WARN"]
+
+
+def why_unavailable():
+    missing = [program for program in ("java", "mvn") if not shutil.which(program)]
+    return f"Apache Kafka needs Java 17 and Maven; not found: {', '.join(missing)}" if missing else None
+
+
+def fetch_jars():
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "demur"
+    jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
+    if not jars.exists():
+        cache.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=cache) as partial:
+            fetch = ["mvn", "-B", "-q", "-f", POM, "dependency:copy-dependencies"]
+            subprocess.run([*fetch, f"-DoutputDirectory={partial}/jars"], check=True)
+            Path(partial, "jars").rename(jars)
+    return jars
+
+
+def free_ports(count):
+    with ExitStack() as stack:
+        return [
+            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+class Broker:
+    """What tests need of any broker."""
+
+    def __init__(self, address):
+        self.address = address
+        self.admin = AdminClient(
+            {"bootstrap.servers": address, "log_level": 0, "reconnect.backoff.max.ms": 200}
+        )
+
+    def topic(self, partitions=4, **config):
+        """A new topic's name. The embedded broker always gives it four partitions."""
+        name = f"topic-{uuid.uuid4().hex[:8]}"
+        self._create(
+            NewTopic(name, partitions, 1, config={k.replace("_", "."): str(v) for k, v in config.items()})
+        )
+        while self.admin.list_topics(name, timeout=30).topics[name].error:
+            pass
+        return name
+
+    def _create(self, topic):
+        """Asking the embedded broker about a topic creates it."""
+
+
+class ApacheKafka(Broker):
+    """Use in a `with` block. Clients of `address` may do anything; the other listeners' user needs ACLs."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        ports = free_ports(len(LISTENERS))
+        self.listeners = {name: f"127.0.0.1:{port}" for name, port in zip(LISTENERS, ports, strict=True)}
+        self._java = [*JAVA, "-cp", f"{fetch_jars()}/*"]
+        self._config = self.folder / "server.properties"
+        super().__init__(self.listeners["OPEN"])
+
+    def __enter__(self):
+        self._issue_certificates()
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in self._properties().items()))
+        scram = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
+        storage = [
+            "kafka.tools.StorageTool",
+            "format",
+            "--standalone",
+            "-t",
+            "demur-test-cluster-0Aw",
+            *scram,
+        ]
+        subprocess.run([*self._java, *storage, "-c", self._config], check=True, stdout=subprocess.DEVNULL)
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+    def start(self):
+        with (self.folder / "broker.log").open("a") as log:
+            self._process = subprocess.Popen(
+                [*self._java, "kafka.Kafka", self._config], stdout=log, stderr=log
+            )
+        try:
+            self.admin.list_topics(timeout=120)
+        except BaseException:
+            self.kill()
+            print((self.folder / "broker.log").read_text())
+            raise
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
+
+    def _create(self, topic):
+        self.admin.create_topics([topic])[topic.topic].result(60)
+
+    def _issue_certificates(self):
+        authority = trustme.CA()
+        authority.cert_pem.write_to_path(self.folder / "ca.pem")
+        for holder, name in (("broker", "broker"), ("client", USER)):
+            issued = authority.issue_cert("127.0.0.1", common_name=name)
+            # Java reads a PEM key only as PKCS #8.
+            key = serialization.load_pem_private_key(issued.private_key_pem.bytes(), None).private_bytes(
+                serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
+            )
+            (self.folder / f"{holder}.pem").write_bytes(key + issued.cert_chain_pems[0].bytes())
+
+    def _properties(self):
+        login = "org.apache.kafka.common.security.{}LoginModule required {};".format
+        return {
+            "node.id": 1,
+            "process.roles": "broker,controller",
+            "log.dirs": self.folder / "data",
+            "listeners": ",".join(f"{name}://{address}" for name, address in self.listeners.items()),
+            "listener.security.protocol.map": ",".join(f"{name}:{kind}" for name, kind in LISTENERS.items()),
+            "inter.broker.listener.name": "OPEN",
+            "controller.listener.names": "CONTROL",
+            "controller.quorum.bootstrap.servers": self.listeners["CONTROL"],
+            "auto.create.topics.enable": "false",
+            "log.retention.ms": -1,
+            "num.network.threads": 1,
+            "broker.session.timeout.ms": 3000,
+            "broker.heartbeat.interval.ms": 500,
+            "offsets.topic.num.partitions": 1,
+            "offsets.topic.replication.factor": 1,
+            "transaction.state.log.num.partitions": 1,
+            "transaction.state.log.replication.factor": 1,
+            "transaction.state.log.min.isr": 1,
+            "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+            "super.users": "User:ANONYMOUS",
+            "ssl.keystore.type": "PEM",
+            "ssl.keystore.location": self.folder / "broker.pem",
+            "ssl.truststore.type": "PEM",
+            "ssl.truststore.location": self.folder / "ca.pem",
+            "ssl.principal.mapping.rules": "RULE:^.*CN=([a-z]+).*$/$1/",
+            "listener.name.mutual.ssl.client.auth": "required",
+            "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+            "listener.name.sasl.plain.sasl.jaas.config": login("plain.Plain", f'user_{USER}="{PASSWORD}"'),
+            "listener.name.sasl.scram-sha-256.sasl.jaas.config": login("scram.Scram", ""),
+            "listener.name.sasl.scram-sha-512.sasl.jaas.config": login("scram.Scram", ""),
+            "listener.name.sasl.oauthbearer.sasl.jaas.config": login(
+                "oauthbearer.OAuthBearer", 'unsecuredLoginStringClaim_sub="broker"'
+            ),
+        }
