@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from monitor.arrays import Flags, Floats, Ints
 from monitor.columns import Column
 from monitor.events import MISSING, UNSEEN
 from monitor.values import (
+    BLANKS,
     LARGEST_EPOCH_SECONDS,
     UNREADABLE,
     category_of,
@@ -26,14 +28,25 @@ REMEMBERED_SPELLINGS = 4096
 REMEMBERED_LENGTH = 64
 
 
+_AS_NAN = dict.fromkeys(BLANKS, math.nan)
+
+
+def plain_numbers(column: Column) -> Floats | None:
+    """The column as floats, if it holds nothing but numbers and missing values."""
+    if column.ndim > 1:
+        return None
+    with suppress(*UNREADABLE):
+        return column.astype(np.float64, copy=False)
+    with suppress(*UNREADABLE):
+        return np.fromiter(map(_AS_NAN.get, column, column), np.float64, len(column))
+    return None
+
+
 def numbers_of(column: Column, valid: Flags, blanks: tuple[str, ...] = ()) -> Floats:
     if column.ndim == 1 and column.dtype.kind == "M":
         return times_of(column)
-    if column.ndim == 1:
-        try:
-            return column.astype(np.float64, copy=False)
-        except UNREADABLE:
-            pass
+    if (numbers := plain_numbers(column)) is not None:
+        return numbers
     numbers = np.full(len(column), np.nan)
     for row, value in enumerate(column):
         try:

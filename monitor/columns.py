@@ -84,7 +84,7 @@ def _transpose(rows: Sequence[Any]) -> dict[Any, Column]:
     names: dict[Any, Any] = {}
     for event in events:
         names.update(event)
-        _check_width(len(names))
+        check_width(len(names))
     return {name: objects([event.get(name) for event in events]) for name in names}
 
 
@@ -102,9 +102,9 @@ def _flatten(name: str, column: Column, into: dict[str, Column], depth: int) -> 
     if name in into:
         raise InputError(f"Two columns are named {name!r}. Rename one.")
     into[name] = column
-    _check_width(len(into))
+    check_width(len(into))
 
 
-def _check_width(columns: int) -> None:
+def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:
         raise InputError(f"The table has more than {MAX_COLUMNS} columns, which is the limit.")

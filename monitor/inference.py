@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from monitor import bookkeeping
+from monitor.arrays import Floats
 from monitor.bookkeeping import MOST
 from monitor.coercion import times_of
 from monitor.columns import Column, columns_of
@@ -26,7 +27,8 @@ MAX_BLANKS = 8
 """Up to this many different words among many numbers are ways to say "no value"."""
 
 _LEADING_ZERO = re.compile(r"0\d+")
-_COMMA_NUMBER = re.compile(r"[-+]?\d[\d.,]*,\d+(\.\d+)?([eE][-+]?\d+)?")
+is_comma_number = re.compile(r"[-+]?\d[\d., \xa0]*,\d+(\.\d+)?([eE][-+]?\d+)?").fullmatch
+COMMA_ADVICE = "where the comma may mark decimals or thousands. Say which with --decimal ',' or --decimal '.'"
 
 Choice = tuple[Feature | None, str]
 
@@ -83,9 +85,10 @@ def _named(columns: dict[str, Column], option: str, names: Iterable[str]) -> Ite
 def _choose(name: str, column: Column, asked: str | None) -> Choice:
     if asked == "ignore":
         return None, "ignored, as asked"
-    profile = Profile.of(column)
     if asked == "time":
-        return None, _check_times(name, column, profile)
+        read_times({name: column}, name)
+        return None, "the event time"
+    profile = Profile.of(column)
     if asked == "categorical":
         return _categorical(name, column, profile), "as asked"
     if asked == "numeric":
@@ -162,22 +165,26 @@ def _is_truth(profile: Profile) -> bool:
     return profile.share(lambda text: text.lower() in TRUTHS) == 1
 
 
-def _check_times(name: str, column: Column, profile: Profile) -> str:
-    readable = np.isfinite(times_of(column))
-    if not profile.glance or readable.sum() < MOST * (profile.rows - profile.missing):
+def read_times(columns: dict[str, Column], time: str) -> Floats:
+    """The time column in seconds since the epoch, refused unless it is mostly readable."""
+    [name] = _named(columns, "time", [time])
+    column = columns[name]
+    times = times_of(column)
+    unreadable = Profile.of(column[np.isnan(times)])
+    if np.isnan(times).all() or unreadable.rows - unreadable.missing > (1 - MOST) * len(column):
         raise InputError(
-            f"The time column {name!r} holds {_example(column[np.argmin(readable)])}. Write times as "
+            f"The time column {name!r} holds {_example([*unreadable.glance, ''][0])}. Write times as "
             "ISO 8601 (2025-01-31 14:05:00), or as seconds or milliseconds since 1970."
         )
-    return "the event time"
+    return times
 
 
 def _refuse_commas(name: str, profile: Profile) -> None:
-    commas = [word for word in profile.words if _COMMA_NUMBER.fullmatch(word)]
-    if commas and sum(profile.words[word] for word in commas) >= MOST * profile.words.total():
+    commas = [word for word in profile.words if is_comma_number(word)]
+    count = sum(profile.words[word] for word in commas)
+    if count > 1 and count >= MOST * profile.words.total():
         raise InputError(
-            f"Column {name!r} holds {commas[0]!r}, where the comma may mark decimals or thousands. Say which "
-            f"with --decimal , or --decimal . (or, if these are labels, --categorical {name})."
+            f"Column {name!r} holds {commas[0]!r}, {COMMA_ADVICE} (or, for labels, --categorical {name})."
         )
 
 

@@ -24,7 +24,7 @@ SIGNIFICANT_DIGITS = 6
 LARGEST_EPOCH_SECONDS = 1e11
 """The year 5138. A larger time is in milli-, micro- or nanoseconds."""
 
-_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]*)?([eE][-+][0-9]+)?")
+_PLAIN_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+][0-9]+)?")
 _WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*)(\.0*)?")
 _NUMBERS = (int, float, Decimal, np.number, np.bool_)
 _CONTAINERS = (dict, list, tuple, set, np.ndarray)

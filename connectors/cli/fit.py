@@ -1,0 +1,103 @@
+"""`demur fit`, and opening a REFERENCE argument for the other commands."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from cyclopts import Parameter
+
+from connectors.cli.options import DEFAULT_COLUMNS, ColumnOptions, Columns, ConfigFile
+from connectors.cli.table_options import DEFAULT_DIALECT, Dialect, DialectOptions
+
+if TYPE_CHECKING:
+    from monitor.reference import Reference
+
+
+def fit(
+    *tables: Path,
+    output: Annotated[Path, Parameter(alias="-o")],
+    columns: ColumnOptions = DEFAULT_COLUMNS,
+    dialect: DialectOptions = DEFAULT_DIALECT,
+    config: ConfigFile = None,
+) -> None:
+    """Turn a table of normal events into a reference file.
+
+    Parameters
+    ----------
+    tables
+        CSV, TSV, Parquet or JSON Lines, also gzipped. Several are read as one, in the order given.
+    output
+        The reference file to write, such as model.demur.
+    """
+    from connectors.atomic import refuse_overwriting
+    from connectors.tables import read_table
+    from monitor.errors import InputError
+
+    if not tables:
+        raise InputError("Name a table to fit: demur fit TABLE -o model.demur")
+    refuse_overwriting(tables, [output])
+    table = read_table(tables, **asdict(dialect))
+    fit_and_save(table.readable(), columns, output, table.notes)
+
+
+def fit_and_save(table: Any, columns: Columns, output: Path, notes: Sequence[str] = ()) -> None:
+    from monitor.reference import Reference
+
+    from connectors import reference_file
+    from connectors.cli.fit_summary import print_fit
+
+    reference = Reference.fit(table, **asdict(columns))
+    insight = reference.insight
+    reference_file.save(reference, output)
+    print_fit(reference, insight, notes, output)
+
+
+def open_reference(
+    path: Path, columns: Columns = DEFAULT_COLUMNS, dialect: Dialect = DEFAULT_DIALECT
+) -> Reference:
+    """A fitted file, or a table that is fitted now."""
+    from connectors import reference_file
+    from connectors.tables import read_table
+
+    if reference_file.is_reference(path):
+        reference = reference_file.load(path)
+        _check_agreement(reference, columns, path)
+        return reference
+    table = read_table([path], **asdict(dialect))
+    return fit_now(table.readable(), columns, table.notes)
+
+
+def fit_now(table: Any, columns: Columns, notes: Sequence[str] = ()) -> Reference:
+    """Fit without saving, and say on standard error what `fit` would have warned of."""
+    from monitor.reference import Reference
+
+    from connectors.cli.terminal import printable
+
+    reference = Reference.fit(table, **asdict(columns))
+    left_out = [f"Left out {found.name}: {found.why}." for found in reference.findings if found.kind is None]
+    for note in (*left_out, *notes, *reference.insight.notes):
+        print(printable(note), file=sys.stderr)
+    return reference
+
+
+def _check_agreement(reference: Reference, columns: Columns, path: Path) -> None:
+    """Column options cannot change a fitted file. One that says what it says is harmless."""
+    from monitor.errors import InputError
+    from monitor.names import loose
+
+    kinds = {loose(feature.name): feature.kind.value for feature in reference.schema.features}
+    clashes = [f"--ignore {name}" for name in columns.ignore if loose(name) in kinds]
+    for kind, names in (("numeric", columns.numeric), ("categorical", columns.categorical)):
+        clashes += [f"--{kind} {name}" for name in names if kinds.get(loose(name)) != kind]
+    for option, fitted in (("time", reference.schema.time), ("segment", reference.segment)):
+        if (name := getattr(columns, option)) and loose(name) != loose(fitted):
+            clashes.append(f"--{option} {name}")
+    if clashes:
+        raise InputError(
+            f"{path} was not fitted with {clashes[0]}. Give that option to `demur fit`, "
+            "or use --mute to set a feature aside without fitting again."
+        )

@@ -1,0 +1,31 @@
+"""What `demur fit` prints: each column's type and why, and what this reference can see."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from rich.table import Table
+
+from connectors.cli.terminal import console, printable
+from monitor import Insight, Reference
+
+
+def print_fit(reference: Reference, insight: Insight, notes: Sequence[str], output: Path) -> None:
+    table = Table("Column", "Type", "Why", box=None, pad_edge=False)
+    table.columns[0].overflow = "fold"
+    for found in reference.findings:
+        style = None if found.kind else "dim"
+        table.add_row(printable(found.name), found.kind or "left out", printable(found.why), style=style)
+    terminal = console()
+    terminal.print(table, "")
+    for line in (*notes, *_insight_lines(reference, insight)):
+        terminal.print(printable(line))
+    features = len(reference.schema.features)
+    terminal.print(
+        f"Wrote {printable(str(output))}: reference {reference.id}, {reference.rows:,} rows, "
+        f"{features} feature{'' if features == 1 else 's'}.",
+        style="bold",
+    )
+
+
+def _insight_lines(reference: Reference, insight: Insight) -> list[str]:
+    return list(insight.notes)

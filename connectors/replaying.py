@@ -1,0 +1,122 @@
+"""A table's rows through the pipeline: the part of `demur replay` that is not the command line."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from connectors.event_ids import EventId, id_of, positions_of
+from connectors.paging import PagingLog
+from connectors.pipeline import Pipeline
+from connectors.records import alert_record, by_index, decision_records
+from connectors.tables.batch import Batch
+from monitor.arrays import Ints
+from monitor.columns import columns_of, is_rows
+from monitor.errors import InputError
+from monitor.events import Events
+from monitor.inference import COMMA_ADVICE, is_comma_number
+from monitor.names import ABSENT, Picker, match
+from monitor.results import Decisions
+from monitor.schema import Schema
+
+HOPELESS_ROWS = 100
+"""When at least this many rows open a file and none can be read, it is the file that is wrong."""
+STRAY_SHARE = 0.02
+"""Up to this share of rows with a comma in a number are bad rows. More are the file's way of writing."""
+
+
+class Replay:
+    """`rows`, where given, is each event's row in the table that it was taken from."""
+
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        decisions: BinaryIO | None,
+        alerts: BinaryIO | None,
+        *,
+        id_field: str | None = None,
+        rows: Ints | None = None,
+        timeline: bool = False,
+    ) -> None:
+        self.pipeline = pipeline
+        self.paging = PagingLog()
+        self.events = 0
+        self.first_invalid: str | None = None
+        self.backward_steps = 0
+        """How many events are dated before the one ahead of them."""
+        self._decisions, self._alerts = decisions, alerts
+        self._id_field, self._rows, self._timeline = id_field, rows, timeline
+        self._reference = pipeline.monitor.reference
+
+    def add(self, batch: Batch) -> None:
+        schema = self._reference.schema
+        events = schema.coerce(batch.table, batch.valid)
+        ids = None if self._id_field is None else _ids(batch.table, self._id_field)
+        if self.first_invalid is None and not events.valid.all():
+            self.first_invalid = self._explain(batch, events)
+        if not self.events:
+            self._check_opening(batch, events, ids)
+        if events.times is not None:
+            self.backward_steps += int(np.count_nonzero(np.diff(events.times) < 0))
+        positions = positions_of(ids, np.arange(self.events, self.events + len(events), dtype=np.uint64))
+        for part in self._parts(len(events)):
+            some = events[part]
+            decisions = self.pipeline.decide(some, None, positions[part])
+            self.paging.add(some.times, decisions)
+            self._write(decisions, ids and ids[part])
+        self.events += len(events)
+
+    def _parts(self, events: int) -> Iterator[slice]:
+        start = 0
+        while start < events:
+            step = self.pipeline.span_events if self._timeline else events
+            yield slice(start, start + step)
+            start += step
+
+    def _write(self, decisions: Decisions, ids: Sequence[EventId] | None) -> None:
+        reference, first = self._reference.id, decisions.first_index
+        if self._decisions:
+            places = by_index(decisions)
+            if self._rows is not None:
+                rows = self._rows[first : first + len(decisions)].tolist()
+                places = [b'%b,"row":%d' % pair for pair in zip(places, rows, strict=True)]
+            self._decisions.write(b"\n".join(decision_records(decisions, reference, places, ids)) + b"\n")
+        if self._alerts:
+            for alert in decisions.alerts:
+                row = None if self._rows is None else {"row": self._rows.item(alert.index)}
+                self._alerts.write(alert_record(alert, reference, row) + b"\n")
+
+    def _check_opening(self, batch: Batch, events: Events, ids: list[EventId] | None) -> None:
+        self._reference.schema.require(batch.table)
+        if len(events) >= HOPELESS_ROWS and not events.valid.any():
+            raise InputError(f"None of the first {len(events):,} events can be read: {self.first_invalid}.")
+        if ids is not None and events.valid.any() and all(own is None for own in ids):
+            raise InputError(f"The events have no {self._id_field!r}, given as --id-field.")
+
+    def _explain(self, batch: Batch, events: Events) -> str:
+        """Why the batch's first invalid event is so."""
+        row = int(np.argmin(events.valid))
+        if row in batch.problems:
+            return batch.problems[row]
+        event = batch.table[row] if is_rows(batch.table) else {n: c[row] for n, c in batch.table.items()}
+        for feature in self._reference.schema.features:
+            [value] = Picker([feature.name])(event)
+            if value is not ABSENT and not Schema((feature,)).coerce_one({feature.name: value}).valid[0]:
+                why = f"event {self.events + row} has {str(value)[:40]!r} for {feature.name!r}"
+                habit = np.count_nonzero(~events.valid) - len(batch.problems) > max(
+                    1, STRAY_SHARE * len(events)
+                )
+                if habit and not self.events and not is_rows(batch.table) and is_comma_number(str(value)):
+                    raise InputError(f"In the events, {why}, {COMMA_ADVICE}.")
+                width = f" of {feature.width} numbers" if feature.width > 1 else ""
+                return f"{why}, which is no {feature.kind} value{width}"
+        return f"event {self.events + row} has none of the reference's features"
+
+
+def _ids(table: Any, field: str) -> list[EventId]:
+    if is_rows(table):
+        pick = Picker([field])
+        return [None if event is None else id_of(pick(event)[0]) for event in table]
+    columns = columns_of(table, [field])
+    [name] = match([field], columns)
+    return [] if name is ABSENT else list(map(id_of, columns[name].tolist()))

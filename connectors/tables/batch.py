@@ -1,0 +1,43 @@
+"""What every file reader yields."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import IO, Any, AnyStr
+
+import numpy as np
+
+from monitor.arrays import Flags
+from monitor.limits import MAX_MESSAGE_BYTES
+
+BATCH_ROWS = 4096
+BATCH_BYTES = 4 * 2**20
+"""A batch ends at either, so that wide rows take no more memory than narrow ones."""
+TOO_LONG = f"is longer than the limit of {MAX_MESSAGE_BYTES // 2**20} MiB"
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    table: Any
+    """A dict of columns or a list of dicts, with a row for each of the file's, bad ones included."""
+    rows: int
+    problems: dict[int, str] = field(default_factory=dict)
+    """For each row that could not be read, where it is and why."""
+    progress: float | None = None
+    """The share of the file read so far, where that is known."""
+
+    @property
+    def valid(self) -> Flags:
+        valid = np.ones(self.rows, np.bool_)
+        valid[list(self.problems)] = False
+        return valid
+
+
+def bounded_lines(file: IO[AnyStr], endings: tuple[AnyStr, ...]) -> Iterator[AnyStr | None]:
+    """Each line, or None for one past the limit, which is passed over without being held in memory."""
+    while line := file.readline(MAX_MESSAGE_BYTES + 1):
+        if len(line) <= MAX_MESSAGE_BYTES:
+            yield line
+            continue
+        yield None
+        while line and not line.endswith(endings):
+            line = file.readline(MAX_MESSAGE_BYTES)
