@@ -11,10 +11,10 @@ from connectors.pipeline import Pipeline
 from connectors.records import alert_record, by_index, decision_records
 from connectors.tables.batch import Batch
 from monitor.arrays import Ints
+from monitor.column_types import COMMA_ADVICE, is_comma_number
 from monitor.columns import columns_of, is_rows
 from monitor.errors import InputError
 from monitor.events import Events
-from monitor.inference import COMMA_ADVICE, is_comma_number
 from monitor.names import ABSENT, Picker, match
 from monitor.results import Decisions
 from monitor.schema import Schema

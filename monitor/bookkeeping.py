@@ -13,6 +13,8 @@ ENOUGH_VALUES = 50
 """Fewer values than this can all differ, or all rise, by chance."""
 STEADY_RISE = 0.99
 """Correlation with the row number. A counter is above it; a sorted bell curve reaches 0.977."""
+SHORT_RANGE = 100
+"""A score, an age or a percentage spans no more. In steady order, it is what the rows were sorted by."""
 EPOCH_SECONDS = (9.4e8, 2.6e9)
 """The years 2000 to 2052."""
 ID_NOVELTY = 0.8
@@ -60,7 +62,7 @@ def why_not_numbers(name: str, numbers: Floats, distinct: Floats, whole: bool) -
     if len(distinct) < ENOUGH_VALUES:
         return None
     ordered = max(np.mean(steps >= 0), np.mean(steps <= 0)) > STEADY_RISE
-    if ordered and _follows_the_row(numbers):
+    if ordered and distinct[-1] - distinct[0] > SHORT_RANGE and _follows_the_row(numbers):
         return "a counter: it moves steadily with the row number"
     if whole and len(distinct) > MOST * len(numbers):
         # Draws from a range this narrow would collide far more often.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.limits import MAX_COLUMNS, MAX_NESTING, MAX_VALUE_LENGTH
+from monitor.names import loose
 
 Column = NDArray[Any]
 """One entry per row: numbers, datetimes or objects. Two-dimensional for a matrix of embeddings."""
@@ -30,6 +31,9 @@ def columns_of(table: Any, wanted: Sequence[str] | None = None) -> dict[str, Col
     raw = _transpose(table) if is_rows(table) else table if isinstance(table, Mapping) else _series(table)
     if wanted is not None and all(name in raw for name in wanted):
         raw = {name: raw[name] for name in wanted}
+    elif wanted is not None:
+        roots = {loose(name.partition(".")[0]) for name in wanted}
+        raw = {name: raw[name] for name in raw if loose(str(name).partition(".")[0]) in roots} or raw
     columns: dict[str, Column] = {}
     for name, values in raw.items():
         _flatten(str(name).strip(), _array(name, values), columns, depth=0)

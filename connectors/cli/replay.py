@@ -64,7 +64,7 @@ def replay(
     report
         Write a self-contained HTML report here.
     split
-        With a single table: fit on this share of it (0.3), or on what precedes this time, and replay the rest.
+        Fit on this share of a single table (0.3), or on what precedes this time, and replay the rest.
     id_field
         The events' own id, to copy into each decision and to seed its draw.
     """
@@ -78,7 +78,7 @@ def replay(
     paths = [None if piped else output, alerts, report]
     refuse_overwriting([reference, events or reference], paths)
     with ExitStack() as stack:
-        decision_file, alert_file, page = (path and stack.enter_context(replacing(path)) for path in paths)
+        decision_file, alert_file, page = (stack.enter_context(replacing(p)) if p else None for p in paths)
         fitted, batches, rows = _open(reference, events, split, columns, dialect)
         run = Replay(
             Pipeline(Monitor(fitted, **asdict(settings)), (events or reference).name, live=False),

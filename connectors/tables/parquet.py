@@ -10,6 +10,7 @@ from monitor.errors import InputError
 
 BATCH_VALUES = 200_000
 """Each becomes a Python object on its way out of DuckDB."""
+SOURCE = "read_parquet(?, hive_partitioning = false)"
 LOCAL_ONLY: dict[str, str | bool | int | float | list[str]] = {
     "autoinstall_known_extensions": False,
     "temp_directory": "",
@@ -24,11 +25,12 @@ def read_parquet(path: Path) -> Iterator[Batch]:
     try:
         with duckdb.connect(config=LOCAL_ONLY) as database:
             database.execute("SET enable_progress_bar = false")
-            table = database.read_parquet(literal, hive_partitioning=False)
-            total, done, size = len(table), 0, 1
-            while rows := table.fetchmany(size):
+            [(total,)] = database.execute(f"SELECT count(*) FROM {SOURCE}", [literal]).fetchall()
+            cursor = database.execute(f"SELECT * FROM {SOURCE}", [literal])
+            names, done, size = [column[0] for column in cursor.description or ()], 0, 1
+            while rows := cursor.fetchmany(size):
                 done += len(rows)
-                columns = dict(zip(table.columns, map(objects, zip(*rows, strict=True)), strict=True))
+                columns = dict(zip(names, map(objects, zip(*rows, strict=True)), strict=True))
                 yield Batch(columns, len(rows), progress=done / total)
                 width = sum(len(value) if isinstance(value, list | tuple) else 1 for value in rows[0])
                 size = min(BATCH_ROWS, 64 * size, 1 + BATCH_VALUES // max(1, width))

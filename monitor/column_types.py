@@ -1,0 +1,122 @@
+"""Choosing one reference column's type, and saying why."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from monitor import bookkeeping
+from monitor.bookkeeping import MOST
+from monitor.columns import Column
+from monitor.errors import InputError
+from monitor.limits import MAX_CATEGORIES, MAX_EMBEDDING_WIDTH
+from monitor.profile import Profile, count_categories
+from monitor.schema import Feature, Kind
+from monitor.values import TRUTHS
+
+MAX_CODES = 24
+"""Whole numbers with up to this many values are codes, such as the hour or the weekday."""
+MAX_BLANKS = 8
+"""Up to this many different words among many numbers are ways to say "no value"."""
+
+_LEADING_ZERO = re.compile(r"0\d+")
+is_comma_number = re.compile(r"[-+]?\d[\d., \xa0]*,\d+(\.\d+)?([eE][-+]?\d+)?").fullmatch
+COMMA_ADVICE = "where the comma may mark decimals or thousands. Say which with --decimal ',' or --decimal '.'"
+
+Choice = tuple[Feature | None, str]
+
+
+def choose(name: str, column: Column, asked: str | None) -> Choice:
+    if asked == "ignore":
+        return None, "ignored, as asked"
+    if asked == "time":
+        return None, "the event time"
+    profile = Profile.of(column)
+    if asked == "categorical":
+        return _categorical(name, column, profile), "as asked"
+    if asked == "numeric":
+        _refuse_commas(name, profile)
+        if profile.glance and not len(profile.numbers):
+            raise InputError(f"Column {name!r} is given as numeric but holds {example(profile.glance[0])}.")
+        return _numeric(name, profile, "as asked")
+    if bookkeeping.is_index(name):
+        return None, "an unnamed index"
+    if not profile.glance:
+        return Feature(name, Kind.CATEGORICAL, optional=True), "always missing, so any value will be new"
+    if bookkeeping.holds_dates(profile):
+        return None, "timestamps; --time orders the rows by them"
+    if (widths := profile.widths()).total() > len(profile.glance) / 2:
+        return _embedding(name, profile, widths)
+    if not len(profile.numbers) and not profile.words and column.dtype == object:
+        return None, "lists, objects or very long text"
+    _refuse_commas(name, profile)
+    return _number_or_category(name, column, profile)
+
+
+def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
+    numbers, distinct = profile.numbers, np.unique(profile.numbers)
+    whole = bool((distinct == np.round(distinct)).all())
+    few_words = len(profile.words) <= MAX_BLANKS or profile.words.total() < (1 - MOST) * len(numbers)
+    why = "text" if not len(numbers) else "text and numbers"
+    if few_words and (len(distinct) > MAX_CODES or not profile.words):
+        if left_out := bookkeeping.why_not_numbers(name, numbers, distinct, whole):
+            return None, left_out
+        if whole and len(distinct) <= MAX_CODES:
+            why = "true or false" if _is_truth(profile) else "few whole numbers"
+        elif whole and profile.share(_LEADING_ZERO.fullmatch):
+            why = "codes with leading zeros"
+        elif whole and bookkeeping.names_a_code(name):
+            why = "whole numbers, named as a code"
+        else:
+            return _numeric(name, profile, "constant" if len(distinct) == 1 else "numbers")
+    feature = _categorical(name, column, profile)
+    novelty = feature.novelty * profile.rows / (profile.rows - profile.missing)
+    if left_out := bookkeeping.why_not_categories(profile, len(feature.categories), novelty):
+        return None, left_out
+    count = "constant" if len(feature.categories) == 1 else f"{len(feature.categories):,} values"
+    return feature, f"{why}: {count}" + (f", {novelty:.1%} new ones expected" if novelty >= 0.001 else "")
+
+
+def _numeric(name: str, profile: Profile, why: str) -> Choice:
+    blanks = tuple(word for word, _ in profile.words.most_common(MAX_BLANKS))
+    if blanks:
+        why += f"; counted as missing: {', '.join(map(example, blanks))}"
+    return Feature(name, Kind.NUMERIC, blanks=blanks, optional=bool(profile.missing or blanks)), why
+
+
+def _categorical(name: str, column: Column, profile: Profile) -> Feature:
+    counts = count_categories(column)
+    ranked = sorted(counts, key=lambda category: (-counts[category], category))
+    kept, dropped = ranked[:MAX_CATEGORIES], ranked[MAX_CATEGORIES:]
+    new = sum(counts[category] == 1 for category in kept) + sum(counts[category] for category in dropped)
+    if _is_truth(profile):
+        kept = [{"1": "true", "0": "false"}.get(category, category) for category in kept]
+    novelty = new / profile.rows
+    return Feature(name, Kind.CATEGORICAL, 1, tuple(kept), novelty, optional=bool(profile.missing))
+
+
+def _embedding(name: str, profile: Profile, widths: Counter[int]) -> Choice:
+    width, count = widths.most_common(1)[0]
+    if count < MOST * widths.total() or not width:
+        return None, "lists of varying length"
+    if width > MAX_EMBEDDING_WIDTH:
+        raise InputError(f"Column {name!r} has lists of {width} numbers; the limit is {MAX_EMBEDDING_WIDTH}.")
+    return Feature(name, Kind.EMBEDDING, width, optional=bool(profile.missing)), f"lists of {width} numbers"
+
+
+def _is_truth(profile: Profile) -> bool:
+    return profile.share(lambda text: text.lower() in TRUTHS) == 1
+
+
+def _refuse_commas(name: str, profile: Profile) -> None:
+    commas = [word for word in profile.words if is_comma_number(word)]
+    count = sum(profile.words[word] for word in commas)
+    if count > 1 and count >= MOST * profile.words.total():
+        raise InputError(
+            f"Column {name!r} holds {commas[0]!r}, {COMMA_ADVICE} (or, for labels, --categorical {name})."
+        )
+
+
+def example(value: Any) -> str:
+    return repr(str(value)[:40])
