@@ -5,7 +5,7 @@ from pathlib import Path
 from cyclopts import App, Parameter
 from threadpoolctl import threadpool_limits
 
-from benchmarks import calm, drifts
+from benchmarks import calm, comparisons, drifts
 from benchmarks.figures import publish
 from benchmarks.real import STREAMS, real_streams
 from benchmarks.scenarios import DRIFTS
@@ -47,6 +47,13 @@ def daily(*, seeds: int = 3, days: float = 2):
 def real(data: Path, /, *names: str):
     """Real streams, from the folder DATA."""
     publish("real", real_streams(data, names or STREAMS))
+
+
+@app.command
+def compare(*, trials: int = 200):
+    """Error rates of the offline two-sample test."""
+    publish("compare-errors", comparisons.error_rates(trials))
+    publish("compare-experiments", comparisons.experiments(trials))
 
 
 with threadpool_limits(1):

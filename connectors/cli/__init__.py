@@ -50,11 +50,14 @@ def build_app() -> App:
     return app
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    # The arrays are small, and these libraries would start a thread per host core, even in a small container.
-    # They read the variables when first imported, which is later than this.
+def limit_threads() -> None:
+    """Call before numpy is imported, or it starts a thread per host core, even in a small container."""
     for variable in THREAD_VARIABLES:
         os.environ.setdefault(variable, "1")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    limit_threads()
     try:
         return int(build_app()(arguments))
     except KeyboardInterrupt:

@@ -10,7 +10,7 @@ from monitor.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Columns:
+class ColumnTypes:
     ignore: tuple[str, ...] = ()
     """A column to leave out, such as the label. May be repeated."""
     categorical: tuple[str, ...] = ()
@@ -19,13 +19,19 @@ class Columns:
     """A column to treat as numbers. May be repeated."""
     time: str | None = None
     """The column of event times. Without it, rows are taken to be in time order."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Columns(ColumnTypes):
     segment: str | None = None
     """A categorical column whose values are each watched apart, such as a region."""
 
 
+DEFAULT_TYPES = ColumnTypes()
 DEFAULT_COLUMNS = Columns()
 DEFAULT_SETTINGS = Settings()
 
+TypeOptions = Annotated[ColumnTypes, Parameter(name="*", group="Columns")]
 ColumnOptions = Annotated[Columns, Parameter(name="*", group="Columns")]
 MonitorOptions = Annotated[Settings, Parameter(name="*", group="Monitor")]
 ConfigFile = Annotated[Path | None, Parameter(help="A TOML file whose keys are these options' names.")]

@@ -1,0 +1,162 @@
+"""Both tables' rows as one matrix. Nothing here may depend on which table a row is from."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import stats
+from sklearn.utils.extmath import randomized_svd
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.columns import columns_of
+from monitor.errors import InputError
+from monitor.events import UNSEEN, Events
+from monitor.names import ABSENT, match
+from monitor.schema import Feature, Kind, Schema
+
+MIN_ROWS = 20
+"""A table's rows are cut into six parts, and each needs a few."""
+MAX_ROWS = 50_000
+"""Enough to place the distance within a point. A longer table is sampled."""
+TREE_LEVELS = 250
+"""The trees have 255 bins. Categories rarer than the first so many share one code."""
+LINEAR_CATEGORIES = 32
+COMPONENTS = 16
+"""An embedding enters as this many principal components and its length."""
+CORRELATED = 0.3
+"""A lag-one correlation above this, and above five standard errors, is worth a note."""
+
+
+@dataclass(frozen=True)
+class Design:
+    matrix: Floats
+    """(rows, width)."""
+    owners: Ints
+    """(width,). The feature that each column encodes."""
+    categorical: Flags
+    """(width,)."""
+
+    @property
+    def width(self) -> int:
+        return len(self.owners)
+
+
+@dataclass(frozen=True)
+class Pool:
+    features: tuple[Feature, ...]
+    values: tuple[Floats, ...]
+    """For each feature, (its columns, rows). Categories are coded by frequency, the commonest as 0."""
+    in_b: Flags
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, schema: Schema, a: Any, b: Any, rng: np.random.Generator) -> "Pool":
+        notes: list[str] = []
+        sides = [_side(schema, table, name, rng, notes) for table, name in ((a, "first"), (b, "second"))]
+        if absent := schema.absent_from(b):
+            raise InputError(f"The second table has no column {absent[0]!r}. Leave it out with --ignore.")
+        names = list(columns_of(b))
+        pairs = zip(names, match(names, columns_of(a)), strict=True)
+        notes += [
+            f"{name} is left out: only the second table has it." for name, known in pairs if known is ABSENT
+        ]
+        events = Events.join(sides)
+        features = tuple(feature for kind in Kind for feature in schema.of_kind(kind))
+        return cls(
+            features, tuple(_values(schema, events)), np.arange(len(events)) >= len(sides[0]), tuple(notes)
+        )
+
+    def design(self, linear: bool) -> Design:
+        encode = _for_line if linear else _for_trees
+        blocks = [encode(feature, values) for feature, values in zip(self.features, self.values, strict=True)]
+        owners = np.repeat(np.arange(len(blocks)), [len(block) for block in blocks])
+        categorical = np.array([feature.kind is Kind.CATEGORICAL for feature in self.features])
+        return Design(np.vstack(blocks).T, owners, categorical[owners])
+
+
+def _side(schema: Schema, table: Any, name: str, rng: np.random.Generator, notes: list[str]) -> Events:
+    events = schema.coerce(table)
+    if len(events) < MIN_ROWS:
+        raise InputError(f"The {name} table has {len(events)} rows; a comparison needs at least {MIN_ROWS}.")
+    if unreadable := int((~events.valid).sum()):
+        notes.append(f"Unreadable values in {unreadable:,} rows of the {name} table count as missing.")
+    pairs = zip(schema.of_kind(Kind.NUMERIC), events.numbers, strict=True)
+    if ordered := [feature.name for feature, values in pairs if _follows_itself(values[:MAX_ROWS])]:
+        notes.append(
+            f"Neighbouring rows of the {name} table are alike in {', '.join(ordered[:5])}. The p-values "
+            "assume independent rows: if these are in time order, normal wander can show as drift."
+        )
+    if len(events) > MAX_ROWS:
+        notes.append(f"The {name} table is sampled: {MAX_ROWS:,} of its {len(events):,} rows.")
+        return events[rng.choice(len(events), MAX_ROWS, replace=False)]
+    return events
+
+
+def _follows_itself(values: Floats) -> bool:
+    ranks = stats.rankdata(values[~np.isnan(values)])
+    ranks -= (len(ranks) + 1) / 2
+    return bool(ranks[1:] @ ranks[:-1] > max(CORRELATED, 5 / np.sqrt(1 + len(ranks))) * (ranks @ ranks))
+
+
+def _values(schema: Schema, events: Events) -> Iterator[Floats]:
+    yield from events.numbers[:, None]
+    for at, feature in enumerate(schema.of_kind(Kind.CATEGORICAL)):
+        texts = np.array([*(f"={category}" for category in feature.categories), "", ""], dtype=object)
+        row = texts[events.codes[at]]
+        if events.unseen is not None:
+            new = events.codes[at] == UNSEEN
+            row[new] = [f"={text}" for text in events.unseen[at, new]]
+        yield _by_frequency(row.tolist())[None]
+    start = 0
+    for feature in schema.of_kind(Kind.EMBEDDING):
+        yield _components(events.vectors[start : start + feature.width].astype(np.float64))
+        start += feature.width
+
+
+def _by_frequency(texts: list[str]) -> Floats:
+    # Ties go by spelling: the schema's own order comes from the first table, and would give it away.
+    counts = Counter(texts)
+    codes = {text: code for code, text in enumerate(sorted(counts, key=lambda text: (-counts[text], text)))}
+    return np.array([codes[text] for text in texts], np.float64)
+
+
+def _components(vectors: Floats) -> Floats:
+    present = np.isfinite(vectors).all(axis=0)
+    vectors[:, ~present] = 0
+    centred = (vectors - vectors.sum(axis=1, keepdims=True) / max(1, present.sum())) * present
+    axes = randomized_svd(centred, min(COMPONENTS, *centred.shape), random_state=0)[0]
+    return np.where(present, np.vstack([axes.T @ centred, np.linalg.norm(vectors, axis=0)]), np.nan)
+
+
+def _for_trees(feature: Feature, values: Floats) -> Floats:
+    if feature.kind is Kind.CATEGORICAL:
+        return np.minimum(values, TREE_LEVELS)
+    # Coarse levels keep the trees from fitting noise in short tables.
+    return quantile_cells(values, min(TREE_LEVELS, int(values.shape[1] ** 0.5 / 2) + 2))
+
+
+def quantile_cells(values: Floats, cells: int) -> Floats:
+    """Each value's cell among equally full ones, along the last axis; -1 where it is missing."""
+    ranks = stats.rankdata(values, axis=-1, nan_policy="omit")
+    present = np.sum(~np.isnan(values), axis=-1, keepdims=True)
+    return np.where(np.isnan(values), -1, np.floor(ranks * cells / (present + 1)))
+
+
+def _for_line(feature: Feature, values: Floats) -> Floats:
+    if feature.kind is Kind.CATEGORICAL:
+        codes = np.minimum(values, LINEAR_CATEGORIES)
+        # The commonest value is the intercept's.
+        return np.equal(codes, np.arange(1, max(1, codes.max()) + 1)[:, None]).astype(np.float64)
+    gaps = [gap for gap in (np.isnan(values[0]), np.isinf(values[0])) if gap.any()]
+    return np.vstack([*map(standardised, values), *gaps])
+
+
+def standardised(values: Floats) -> Floats:
+    """Mean 0 and variance 1 over the finite values, and 0 for the rest."""
+    finite = np.isfinite(values)
+    result = np.zeros(len(values))
+    if finite.any() and values[finite].min() < values[finite].max():
+        result[finite] = stats.zscore(values[finite] / np.abs(values[finite]).max())
+    return result
