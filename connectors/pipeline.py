@@ -16,7 +16,7 @@ from monitor.results import REASONS, Alert, AlertState, Decisions
 
 if TYPE_CHECKING:
     from monitor import Monitor
-    from monitor.arrays import Floats, Ints
+    from monitor.arrays import Flags, Floats, Ints
     from monitor.events import Events
     from monitor.settings import Settings
     from monitor.status import Status
@@ -86,11 +86,16 @@ class Pipeline:
         return int(self._timeline.step)
 
     def decide(
-        self, events: Events, timestamps: Floats | None = None, positions: Ints | None = None
+        self,
+        events: Events,
+        timestamps: Floats | None = None,
+        positions: Ints | None = None,
+        mine: Flags | None = None,
     ) -> Decisions:
+        """Learn from all the events. Count only those that are `mine`, where other replicas answer the rest."""
         decisions = self.monitor.decide(events, timestamps, positions)
         self._announce(decisions.alerts)
-        return self._count(decisions, events)
+        return self._count(decisions, events, mine)
 
     def score(self, events: Events, positions: Ints, timestamps: Floats | None = None) -> Decisions:
         """Decide without learning."""
@@ -106,9 +111,11 @@ class Pipeline:
     def warm_up(self, events: Events, timestamps: Floats | None = None) -> None:
         """Learn from events that were decided before a restart. Their alerts are not counted again."""
         for alert in self.monitor.observe(events, timestamps):
-            self._alerts.append(alert)
-            # A blip that the last process never got scraped for still leaves its mark.
-            self._last_drift_time = min(alert.time or 0.0, time.time())
+            # After a rebalance these are repeats. After a restart they mark a blip that no scrape saw.
+            happened = min(alert.time or 0.0, time.time())
+            if not self._alerts or happened > self._last_drift_time:
+                self._alerts.append(alert)
+                self._last_drift_time = happened
         self._changed = True
 
     def beat(self) -> None:
@@ -156,9 +163,10 @@ class Pipeline:
         self._fired += sum(alert.state is AlertState.FIRING for alert in alerts)
         self._alerted |= bool(alerts)
 
-    def _count(self, decisions: Decisions, events: Events) -> Decisions:
-        self._counts += np.bincount(decisions.reason_code, minlength=len(REASONS))
-        self._over_capacity += int(np.count_nonzero(decisions.over_capacity))
+    def _count(self, decisions: Decisions, events: Events, mine: Flags | None = None) -> Decisions:
+        rows = slice(None) if mine is None else mine
+        self._counts += np.bincount(decisions.reason_code[rows], minlength=len(REASONS))
+        self._over_capacity += int(np.count_nonzero(decisions.over_capacity[rows]))
         if events.times is not None and len(events) and np.isfinite(events.times[-1]):
             self._event_time = float(events.times[-1])
         self._changed = True

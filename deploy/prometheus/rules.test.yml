@@ -71,6 +71,7 @@ tests:
       - {series: 'demur_event_age_seconds{stream="pay", instance="a"}', values: 7200x90}
       - {series: 'demur_decisions_total{stream="pay", instance="a", reason="over_represented"}', values: 0+500x90}
       - {series: 'demur_decisions_total{stream="pay", instance="a", reason="invalid_event"}', values: 0+500x90}
+      - {series: 'demur_tombstones_total{stream="pay", instance="a"}', values: 0x90}
     promql_expr_test:
       - expr: *firing
         eval_time: 30m
@@ -141,6 +142,7 @@ tests:
       - {series: 'demur_decisions_total{stream="pay", instance="b", reason="none"}', values: 0+950x90}
       - {series: 'demur_event_age_seconds{stream="ads", instance="a"}', values: 1x90}
       - {series: 'demur_decisions_total{stream="ads", instance="a", reason="invalid_event"}', values: 0+1x90}
+      - {series: 'demur_tombstones_total{stream="ads", instance="a"}', values: 0x90}
       - {series: 'demur_decisions_total{stream="ads", instance="a", reason="outside_reference"}', values: 0+1x90}
     promql_expr_test:
       - expr: *firing
@@ -175,12 +177,13 @@ tests:
               description: The sidecar's status page lists what changed.
               runbook_url: /user/runbook.md#demurdriftseen
 
-  - name: invalid events
+  - name: invalid events page, and tombstones do not
     interval: 1m
     input_series:
       - {series: 'demur_event_age_seconds{stream="pay", instance="a"}', values: 1x90}
-      - {series: 'demur_decisions_total{stream="pay", instance="a", reason="none"}', values: 0+950x90}
-      - {series: 'demur_decisions_total{stream="pay", instance="a", reason="invalid_event"}', values: 0+5x20 150+50x60}
+      - {series: 'demur_decisions_total{stream="pay", instance="a", reason="none"}', values: 0+930x90}
+      - {series: 'demur_decisions_total{stream="pay", instance="a", reason="invalid_event"}', values: 0+25x20 570+70x60}
+      - {series: 'demur_tombstones_total{stream="pay", instance="a"}', values: 0+20x90}
     promql_expr_test:
       - expr: *firing
         eval_time: 20m

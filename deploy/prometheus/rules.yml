@@ -16,16 +16,20 @@ groups:
             increase(demur_decisions_total[5m]) and ignoring (decision, reason) demur_event_age_seconds < 300
           )
       # A share of a handful of events means nothing.
-      - record: stream_reason:demur_current_decisions:ratio5m
-        expr: |
-          stream_reason:demur_current_decisions:increase5m
-          / on (stream) group_left ()
-          (sum by (stream) (stream_reason:demur_current_decisions:increase5m) >= 20)
+      - record: stream:demur_current_decisions:increase5m
+        expr: sum by (stream) (stream_reason:demur_current_decisions:increase5m) >= 20
       - record: stream:demur_current_abstentions:ratio5m
         expr: |
           sum by (stream) (
-            stream_reason:demur_current_decisions:ratio5m{reason=~"over_represented|outside_reference"}
-          )
+            stream_reason:demur_current_decisions:increase5m{reason=~"over_represented|outside_reference"}
+          ) / stream:demur_current_decisions:increase5m
+      # A tombstone is decided as invalid, but is normal on a compacted topic.
+      - record: stream:demur_current_invalid_events:ratio5m
+        expr: |
+          (
+            sum by (stream) (stream_reason:demur_current_decisions:increase5m{reason="invalid_event"})
+            - sum by (stream) (increase(demur_tombstones_total[5m]) and demur_event_age_seconds < 300)
+          ) / stream:demur_current_decisions:increase5m
       - record: stream:demur_consumer_lag:sum
         expr: sum by (stream) (demur_consumer_lag)
 
@@ -76,7 +80,7 @@ groups:
           runbook_url: "{{ $externalURL }}/user/runbook.md#demurhighabstention"
 
       - alert: DemurInvalidEvents
-        expr: sum by (stream) (stream_reason:demur_current_decisions:ratio5m{reason="invalid_event"}) > 0.01
+        expr: stream:demur_current_invalid_events:ratio5m > 0.01
         for: 10m
         keep_firing_for: 15m
         labels: {severity: warning, concern: invalid}

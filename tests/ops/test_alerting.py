@@ -40,10 +40,8 @@ def test_the_estimate_of_pages_uses_the_thresholds_of_the_rules():
     assert ALERTS["DemurHighAbstention"]["expr"].endswith(f"> {paging.HIGH_ABSTENTION}")
     assert ALERTS["DemurInvalidEvents"]["expr"].endswith(f"> {paging.HIGH_INVALID}")
     recorded = "".join(rule["expr"] for rule in RULES if "record" in rule)
-    assert re.findall(r"\[(\d+)m\]|>= (\d+)", recorded) == [
-        (str(paging.RATE_MINUTES), ""),
-        ("", str(paging.FEWEST_EVENTS)),
-    ]
+    assert set(re.findall(r"\[(\d+)m\]", recorded)) == {str(paging.RATE_MINUTES)}
+    assert re.findall(r">= (\d+)", recorded) == [str(paging.FEWEST_EVENTS)]
 
 
 @pytest.mark.parametrize(
