@@ -1,0 +1,48 @@
+"""The mathematics of demur: decide which events a model should answer, and notice drift.
+
+Names load on first use, so that the command line can read the settings without waiting for numpy.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from monitor.comparison import Comparison as Comparison
+    from monitor.comparison import compare as compare
+    from monitor.errors import InputError as InputError
+    from monitor.events import Events as Events
+    from monitor.gate import Monitor as Monitor
+    from monitor.reference import Reference as Reference
+    from monitor.results import Alert as Alert
+    from monitor.results import AlertState as AlertState
+    from monitor.results import Decision as Decision
+    from monitor.results import Decisions as Decisions
+    from monitor.results import Reason as Reason
+    from monitor.settings import Settings as Settings
+    from monitor.status import Status as Status
+
+_MODULES = {
+    "Alert": "results",
+    "AlertState": "results",
+    "Comparison": "comparison",
+    "Decision": "results",
+    "Decisions": "results",
+    "Events": "events",
+    "InputError": "errors",
+    "Monitor": "gate",
+    "Reason": "results",
+    "Reference": "reference",
+    "Settings": "settings",
+    "Status": "status",
+    "compare": "comparison",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'monitor' has no attribute {name!r}")
+    return getattr(import_module(f"monitor.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(_MODULES)

@@ -43,6 +43,11 @@ class Events:
             None if self.unseen is None else self.unseen[:, which],
         )
 
+    def timed(self, times: Floats) -> "Events":
+        """With `times` wherever the events have none of their own."""
+        own = times if self.times is None else np.where(np.isnan(self.times), times, self.times)
+        return Events(self.numbers, self.codes, self.vectors, self.valid, own, self.unseen)
+
     @staticmethod
     def join(parts: Sequence["Events"]) -> "Events":
         """The given batches, one after another."""
@@ -52,7 +57,9 @@ class Events:
         if any(part.times is not None for part in parts):
             times = np.concatenate([np.full(len(p), np.nan) if p.times is None else p.times for p in parts])
         if any(part.unseen is not None for part in parts):
-            unseen = np.hstack([np.full(p.codes.shape, None) if p.unseen is None else p.unseen for p in parts])
+            unseen = np.hstack(
+                [np.full(p.codes.shape, None) if p.unseen is None else p.unseen for p in parts]
+            )
         return Events(
             np.hstack([part.numbers for part in parts]),
             np.hstack([part.codes for part in parts]),

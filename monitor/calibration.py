@@ -1,0 +1,85 @@
+"""Everything that a monitor derives from a reference before the first event."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.counts import tally_blocks
+from monitor.distance import Expectation
+from monitor.errors import InputError
+from monitor.events import Events
+from monitor.persistence import longest_runs, roughness
+from monitor.schema import Schema
+from monitor.segments import Segments
+from monitor.settings import BLOCK
+from monitor.views import Views
+from monitor.wander import Wander
+
+
+class Calibration:
+    def __init__(
+        self,
+        schema: Schema,
+        sample: Events,
+        rows: int,
+        unbroken: int,
+        segment: str | None,
+        mute: Collection[str],
+    ) -> None:
+        """`sample` is taken from `rows` rows, in runs of `unbroken`."""
+        names = [feature.name for feature in schema.features]
+        if unknown := [name for name in mute if name not in names]:
+            raise InputError(
+                f"Cannot mute {unknown[0]!r}: the reference's features are {', '.join(names[:50])}."
+            )
+        if set(names) <= set(mute):
+            raise InputError("Every feature is muted, which leaves nothing to watch.")
+        self.muted = frozenset(mute)
+        self.rate = _rate(sample.times, rows)
+        """Reference rows a second, where it has times."""
+
+        self.segments = Segments(schema, sample, segment)
+        self.schema = self.segments.schema
+        self.sample, self.segment = self.segments.apply(sample, sample.times)
+        if self.sample.unseen is not None:
+            known = np.equal(self.sample.unseen, None).all(axis=0)  # type: ignore[call-overload]
+            self.sample, self.segment = self.sample[known], self.segment[known]
+        self.views = views = Views(self.schema, self.sample, mute)
+
+        self.distinct = _distinct_share(self.sample.numbers)
+        """The share of rows that are not copies of another."""
+        ordered = np.arange(len(views)) < views.ordered
+        expectation = Expectation.fit(
+            views.sample.cells, self.segment, len(self.segments), ordered, views.unsupported
+        )
+        self.expectation = replace(expectation, sizes=expectation.sizes * np.float32(self.distinct))
+        self.unbroken_blocks = unbroken // BLOCK
+        tallies = tally_blocks(views.sample.cells, self.segment, len(self.segments))
+        self.wander = Wander.fit(tallies, expectation, self.unbroken_blocks)
+        self.roughness = roughness(views.sample.cells[:, : 256 * BLOCK])
+        self.cell_variance = views.sample.cells.var(axis=1, dtype=np.float32)
+        self.longest_runs = longest_runs(self.sample.numbers)
+
+
+def _rate(times: Floats | None, rows: int) -> float | None:
+    if times is None or not len(known := times[np.isfinite(times)]):
+        return None
+    # The middle of the span, so that a few wild times do not stretch it.
+    first, last = np.quantile(known, [0.05, 0.95])
+    return float(0.9 * rows / (last - first)) if last > first else None
+
+
+def _distinct_share(numbers: Floats) -> float:
+    """Equal rows are copies only where chance cannot explain them: where two features vary nearly freely."""
+    if len(numbers) < 2:
+        return 1.0
+    hashes = (
+        np.ascontiguousarray(numbers).view(np.uint64)
+        * np.arange(1, 2 * len(numbers), 2, dtype=np.uint64)[:, None]
+    )
+    distinct = len(np.unique(np.sum(hashes ^ (hashes >> np.uint64(29)), axis=0)))
+    if distinct == numbers.shape[1] or sum(len(np.unique(row)) > distinct / 2 for row in numbers) < 2:
+        return 1.0
+    return float(distinct / numbers.shape[1])

@@ -1,0 +1,172 @@
+"""The monitor: events in, decisions and alerts out."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from monitor.arrays import Ints
+from monitor.deciding import Ledger
+from monitor.errors import InputError
+from monitor.events import Events
+from monitor.learner import Learner
+from monitor.memory import Stretch
+from monitor.narrator import Narrator
+from monitor.reference import Reference
+from monitor.results import Alert, Decision, Decisions
+from monitor.settings import BLOCK, Settings
+from monitor.status import Status
+
+
+class Monitor:
+    """Decides, for each event of a stream, whether a model should answer it. Not thread-safe.
+
+    The same events in the same order give the same results, however they are batched.
+
+    >>> random = np.random.default_rng(0)
+    >>> gate = Monitor(Reference.fit({"amount": random.normal(40, 5, 2000)}), abstain_cost=10)
+    >>> gate.decide_one({"amount": 42.0}).accepted
+    True
+    >>> gate.decide({"amount": random.normal(50, 5, 100)}).alerts[0].features
+    ('amount',)
+    """
+
+    def __init__(self, reference: Reference, **settings: Any) -> None:
+        """The keywords are the fields of `Settings`."""
+        mute = settings.pop("mute", ())
+        self.reference = reference
+        self.settings = Settings(mute=(mute,) if isinstance(mute, str) else tuple(mute), **settings)
+        self._calibration = reference.calibration(self.settings.mute)
+        self._learner = Learner(self._calibration, self.settings)
+        self._narrator = Narrator(self._calibration, self._learner, self.settings)
+        self._events = 0
+        self._pending: list[tuple[Events, Ints, Ints]] = []
+        """The valid events of the unfinished block, with their segments and indices."""
+        self._waiting = 0
+
+    def encode(self, batch: Any) -> Events:
+        """A pandas, polars or Arrow table, a dict of columns or a list of dicts, as events."""
+        if isinstance(batch, Events):
+            return batch
+        if not self._events:
+            self.reference.schema.require(batch)
+        return self.reference.schema.coerce(batch)
+
+    def decide(
+        self, batch: Any, timestamps: ArrayLike | None = None, positions: ArrayLike | None = None
+    ) -> Decisions:
+        """Decide on the next events of the stream, and learn from them.
+
+        `timestamps` are in seconds; the reference's time column wins where events have it. `positions` seed
+        each event's accept draw, and default to its index in the stream.
+        """
+        events, segment = self._prepare(batch, timestamps)
+        ledger = self._ledger(events, positions)
+        return ledger.close(self._learn(events, segment, ledger))
+
+    def decide_one(self, event: Mapping[str, Any], timestamp: float | None = None) -> Decision:
+        if not self._events:
+            self.reference.schema.require([event])
+        return self.decide(
+            self.reference.schema.coerce_one(event), None if timestamp is None else [timestamp]
+        )[0]
+
+    def observe(self, batch: Any, timestamps: ArrayLike | None = None) -> tuple[Alert, ...]:
+        """Learn from the next events without deciding on them."""
+        return self._learn(*self._prepare(batch, timestamps), None)
+
+    def score(
+        self, batch: Any, positions: ArrayLike | None = None, timestamps: ArrayLike | None = None
+    ) -> Decisions:
+        """Decide on events with the policy now in force, without learning from them."""
+        events, _ = self._prepare(batch, timestamps)
+        ledger = self._ledger(events, positions)
+        self._weigh(events, ledger, 0)
+        return ledger.close(())
+
+    def status(self) -> Status:
+        return self._narrator.status(self.reference.id, self._events)
+
+    def _prepare(self, batch: Any, timestamps: ArrayLike | None) -> tuple[Events, Ints]:
+        events = self.encode(batch)
+        if timestamps is not None:
+            events = events.timed(_one_each(timestamps, float, len(events), "timestamps"))
+        return self._calibration.segments.apply(events, events.times)
+
+    def _ledger(self, events: Events, positions: ArrayLike | None) -> Ledger:
+        given = None if positions is None else _one_each(positions, np.uint64, len(events), "positions")
+        return Ledger(
+            events,
+            self._events,
+            given,
+            self._calibration.views,
+            self.settings.seed,
+            self._learner.policy.raised_d,
+        )
+
+    def _learn(self, events: Events, segment: Ints, ledger: Ledger | None) -> tuple[Alert, ...]:
+        """Feed whole blocks to the learner. Each is weighed by the policy that was in force before it."""
+        index = np.arange(self._events, self._events + len(events))
+        self._events += len(events)
+        if not events.valid.all():
+            events, segment, index = events[events.valid], segment[events.valid], index[events.valid]
+        learner, alerts, start = self._learner, [], 0
+        while self._waiting + len(events) - start >= BLOCK:
+            waiting = self._waiting
+            stop = start + min((waiting + len(events) - start) // BLOCK, learner.room) * BLOCK - waiting
+            blocks, stretch = self._stretch(
+                [*self._pending, (events[start:stop], segment[start:stop], index[start:stop])]
+            )
+            self._pending, self._waiting = [], 0
+            cells, scores = learner.witnessed(stretch.encoded)
+            policy, leading, drifted = learner.policy, learner.leading, learner.drifted
+            taken, reviewed = learner.learn(stretch, cells, scores, self._narrator.rule.is_on)
+            own = slice(waiting, taken * BLOCK)
+            if ledger is not None:
+                ledger.enter(start, policy, cells[:, own], scores[own], leading, drifted)
+                ledger.follow(start + own.stop - waiting, learner.policy.raised_d)
+            if blocks.unseen is not None:
+                self._narrator.novelties.update(blocks.unseen[:, : own.stop])
+            if reviewed and (alert := self._narrator.announce()):
+                alerts.append(alert)
+            start += own.stop - waiting
+        if start < len(events):
+            # Indexing by position copies, so the caller may reuse its arrays.
+            rest = np.arange(start, len(events))
+            self._pending.append((events[rest], segment[rest], index[rest]))
+            self._waiting += len(rest)
+            if ledger is not None:
+                self._weigh(self._pending[-1][0], ledger, start)
+        return tuple(alerts)
+
+    def _stretch(self, parts: list[tuple[Events, Ints, Ints]]) -> tuple[Events, Stretch]:
+        batches, segments, indices = zip(*parts, strict=True)
+        events = Events.join(batches)
+        times = np.full(len(events), np.nan) if events.times is None else events.times
+        encoded = self._calibration.views.encode(events)
+        return events, Stretch(
+            encoded, events.numbers, np.concatenate(segments), np.concatenate(indices), times
+        )
+
+    def _weigh(self, events: Events, ledger: Ledger, start: int) -> None:
+        learner = self._learner
+        if learner.policy.is_flat:
+            cells, scores = np.empty((0, int(events.valid.sum())), np.uint8), np.empty(0)
+        elif events.valid.any():
+            cells, scores = learner.witnessed(self._calibration.views.encode(events[events.valid]))
+        else:
+            return
+        ledger.enter(start, learner.policy, cells, scores, learner.leading, learner.drifted)
+
+
+def _one_each(values: ArrayLike, dtype: type, events: int, name: str) -> np.ndarray:
+    array = np.asarray(values)
+    if array.dtype.kind == "M" and name == "timestamps":
+        array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
+    if array.shape != (events,):
+        raise InputError(f"There are {events} events but {array.size} {name}; give one for each event.")
+    try:
+        return array.astype(dtype, copy=False)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"The {name} must be numbers: {error}") from error

@@ -1,0 +1,64 @@
+"""What a reference can and cannot see, for whoever fits it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.calibration import Calibration
+from monitor.distance import LOCATION
+from monitor.settings import Settings
+from monitor.views import Role
+from monitor.wander import RESTLESS
+
+DEAF = 2.0
+"""A feature that needs a shift of more standard deviations than this deserves a word."""
+
+
+@dataclass(frozen=True)
+class Insight:
+    effective_rows: int
+    """How many independent rows the sample is worth, for the median feature."""
+    restless: tuple[str, ...]
+    """The features that wander most, worst first."""
+    smallest_shift: float
+    """Roughly the smallest lasting shift that raises an alert, in standard deviations of the median feature."""
+    notes: tuple[str, ...]
+
+    @staticmethod
+    def of(calibration: Calibration) -> "Insight":
+        views, wander, settings = calibration.views, calibration.wander, Settings()
+        own = np.flatnonzero([role is Role.OWN for role in views.roles])
+        size, horizon = calibration.expectation.pooled.size, np.full(len(views), float(settings.horizon))
+        noise = 1 / horizon + 1 / size
+        # A normal shift of s moves s / sqrt(2 pi) of the traffic.
+        tolerated = settings.tolerance * np.sqrt(2 * np.pi) + wander.slack(noise, horizon)
+        shifts = np.maximum(wander.limits(noise, horizon)[:, LOCATION], tolerated)
+        effective = 1 / (1 / size + wander.over(size)[0].max(axis=1) / 2)
+
+        def named(chosen: np.ndarray) -> tuple[str, ...]:
+            return tuple(
+                dict.fromkeys(str(views.features[view]) for view in chosen[np.argsort(-wander.size[chosen])])
+            )
+
+        notes = []
+        if not wander.size.any() and calibration.rate is None:
+            notes.append(
+                "The rows show no order in time. If they were shuffled, the stream's normal wander is hidden "
+                "and may be taken for drift: name a time column with --time, or fit from a topic."
+            )
+        if deaf := named(own[shifts[own] > DEAF]):
+            notes.append(
+                f"Only large changes will be seen in {', '.join(deaf[:8])}{' and others' * (len(deaf) > 8)}: "
+                "the rows' own order shows slow, wide swings. If the table is sorted by a feature or by the "
+                "label rather than by time, put it in time order or name a time column with --time."
+            )
+        if calibration.distinct < 0.9:
+            notes.append(f"{1 - calibration.distinct:.0%} of the rows are duplicates, and add no precision.")
+        if calibration.segments.name is not None and (thin := calibration.segments.thin):
+            notes.append(
+                f"Too few rows, so outside the reference: segments {', '.join(thin[:8])}{' and others' * (len(thin) > 8)}."
+            )
+        restless = named(own[wander.size[own] > RESTLESS])[:5]
+        return Insight(
+            round(np.median(effective[own])), restless, float(np.median(shifts[own])), tuple(notes)
+        )

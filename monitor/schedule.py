@@ -1,0 +1,97 @@
+"""When to review the forecast, test the witness and train a new one. Everything is counted in blocks."""
+
+import math
+
+from monitor.settings import BLOCK, Settings
+
+MIN_SECONDS = 1.0
+"""Event time between trainings, which bounds their cost on a fast stream."""
+MAX_SECONDS = 300.0
+"""A slow stream is tested about this often, rather than waiting for a whole window."""
+MIN_TEST = 8
+FIRST_LESSON = 4
+"""A drift gets its first witness at this age, and a better one each time that its age doubles."""
+STIRRING = 0.01
+"""After a test with a p-value below this, the next witness also learns from the same events."""
+
+
+class Schedule:
+    def __init__(self, settings: Settings) -> None:
+        self._window, self._horizon = settings.window // BLOCK, settings.horizon // BLOCK
+        self.onset: int | None = None
+        """Since when the stream has been in its present drift."""
+        self._changed = self._reviewed = self._trained = self._tested = self._lesson = 0
+        self._trained_time = math.nan
+        self._interval = MIN_TEST
+        self._stirring = False
+        self.next_look = MIN_TEST
+        """The block at which something is next due."""
+
+    def pace(self, rate: float) -> None:
+        slow = rate * MAX_SECONDS < self._window * BLOCK
+        self._interval = max(int(rate * MAX_SECONDS / BLOCK), MIN_TEST) if slow else self._window
+
+    def surprised(self, block: int, length: int) -> None:
+        """The latest `length` blocks were not as forecast. A sharp change in an old drift starts a new one."""
+        self._changed = block
+        if self.onset is not None and length <= MIN_TEST and block - self.onset > self._window:
+            self.onset = block - length
+
+    def reviewed(self, block: int, age: int | None, ended: bool) -> None:
+        """`age` is that of the drift, if there is one."""
+        self._reviewed = block
+        if age is None:
+            self.onset = None
+        elif self.onset is None:
+            self.onset = block - age
+        elif ended:
+            self._changed, self.onset = block, max(self.onset, block - self._window)
+
+    def review_due(self, block: int) -> bool:
+        return block >= self._next_review
+
+    def test_due(self, block: int) -> int:
+        """On how many blocks to test the witness now; 0 if not yet."""
+        return min(block - self._trained, self._window) if block >= self._tested + self._interval else 0
+
+    def tested(self, block: int, p_value: float) -> None:
+        self._tested, self._stirring = block, p_value < STIRRING
+
+    def training_due(self, block: int, now: float) -> int:
+        """On how many blocks to train a witness now; 0 if not yet."""
+        if block < self._next_training:
+            return 0
+        if now < self._trained_time:
+            self._trained_time = now
+        if now - self._trained_time < MIN_SECONDS and not self._drift_is_new:
+            return 0
+        if self.onset is not None:
+            return min(block - self.onset, self._horizon)
+        return min(
+            self._lesson + block - self._trained if self._stirring else self._window, self._horizon, block
+        )
+
+    def trained(self, block: int, now: float, lesson: int) -> None:
+        self._trained = self._tested = block
+        self._trained_time, self._lesson, self._stirring = now, lesson, False
+
+    def plan(self, block: int, reviewing: bool) -> None:
+        due = [self._next_training, self._tested + self._interval, self._next_review if reviewing else 0]
+        self.next_look = min((each for each in due if each > block), default=block + self._window)
+
+    @property
+    def _drift_is_new(self) -> bool:
+        return self.onset is not None and self._trained - self._lesson < self.onset - FIRST_LESSON
+
+    @property
+    def _next_review(self) -> int:
+        """Often while a change is young and each block teaches much; once a window when it is old."""
+        return self._reviewed + min(max((self._reviewed - self._changed) // 4, 1), self._interval)
+
+    @property
+    def _next_training(self) -> int:
+        if self.onset is None:
+            return self._trained + self._interval
+        if self._drift_is_new:
+            return max(self.onset + FIRST_LESSON, self._trained + FIRST_LESSON)
+        return self._trained + max(self._lesson, FIRST_LESSON)

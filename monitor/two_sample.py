@@ -1,0 +1,115 @@
+"""The classifier two-sample test on a stream.
+
+A witness is trained on the latest events against one half of the reference, and tested on the events that follow
+against the other half. Its score is also a view, so that a clear result need not wait for the window to end.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.calibration import Calibration
+from monitor.cells import CELLS, Ruler
+from monitor.counts import tally_blocks
+from monitor.distance import Expectation
+from monitor.memory import Stretch, Tape
+from monitor.settings import BLOCK, Settings
+from monitor.views import Encoded, Role
+from monitor.wander import RESTLESS, Wander
+from monitor.watch import Watch
+from monitor.witness import Witness
+
+HALF_RUNS = 32
+"""The reference is dealt into halves in this many runs: both see every season, and few neighbours are parted."""
+MAX_ROWS = 8192
+"""Reference rows used on each side, which bounds the time that training takes."""
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    accuracy: float
+    """Balanced, on rows that the witness has not seen."""
+    p_value: float
+
+
+class Trial:
+    """One witness, and the evidence about it since it was trained."""
+
+    def __init__(
+        self, calibration: Calibration, settings: Settings, live: Stretch, active: Flags, wander: Wander
+    ) -> None:
+        views, segments = calibration.views, len(calibration.segments)
+        self.trained_on = len(live.segment)
+        first_half = np.arange(len(calibration.segment)) * HALF_RUNS // len(calibration.segment) % 2 == 0
+        training = _in_mix(np.flatnonzero(first_half), calibration.segment, live.segment, settings.seed)
+        held_out = _whole_blocks(np.flatnonzero(~first_half))
+
+        # A restless feature would let the witness tell the season instead of the drift.
+        steady = views.watched & (active | (wander.size < RESTLESS))
+        inputs = np.flatnonzero(steady if steady.any() else views.watched)
+        own = np.array([role is Role.OWN for role in views.roles[: views.ordered]], bool)
+        self.witness = Witness.fit(
+            views.sample[training], live.encoded, inputs, own, settings.classifier, settings.seed
+        )
+
+        self._held_scores, self._held_segment = (
+            self.witness.score(views.sample[held_out]),
+            calibration.segment[held_out],
+        )
+        self._ruler = Ruler.fit(self._held_scores[None])
+        cells = self.cells(self._held_scores)
+        expectation = Expectation.fit(
+            cells, self._held_segment, segments, np.ones(1, bool), np.zeros((1, CELLS), bool)
+        )
+        own_wander = Wander.fit(
+            tally_blocks(cells, self._held_segment, segments), expectation, calibration.unbroken_blocks
+        )
+        expectation = replace(expectation, sizes=expectation.sizes * np.float32(calibration.distinct))
+        self.watch = Watch(expectation, own_wander.at_least(wander, inputs), np.ones(1, bool), settings)
+        self.scores = Tape((), np.float64, settings.window)
+        self.scores.append(
+            self.witness.score(
+                Encoded(
+                    *(each[:, -settings.window :] for each in (live.encoded.cells, live.encoded.channels))
+                )
+            )
+        )
+
+    def cells(self, scores: Floats) -> Ints:
+        return self._ruler.cells(scores[None])
+
+    def result(self, segment: Ints, density: float) -> Result:
+        """The test on the latest events, whose segments are given. None of them may have been trained on."""
+        tallies = self.watch.counts.windows(self.watch.counts.blocks, len(segment) // BLOCK)
+        _, events, baseline = self.watch.expectation.split(tallies)
+        segments = len(self.watch.expectation.shares)
+        mix = np.bincount(segment, minlength=segments) / np.bincount(
+            self._held_segment, minlength=segments
+        ).clip(1)
+        specificity = np.average(self._held_scores <= 0, weights=mix[self._held_segment] + 1e-12)
+        accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
+        variance = baseline.noise(events) + self.watch.wander.over(events / density)[0].max(axis=-1)
+        return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))
+
+
+def _in_mix(rows: Ints, segment: Ints, live_segment: Ints, seed: int) -> Ints:
+    """Reference rows to train on: about twice the live ones, in the live mix of segments."""
+    random = np.random.default_rng(seed)
+    members = [rows[segment[rows] == each] for each in range(live_segment.max() + 1)]
+    wanted = np.bincount(live_segment) * min(2, min(MAX_ROWS, len(rows)) / len(live_segment))
+    return np.concatenate(
+        [
+            np.resize(random.permutation(each), round(size))
+            for each, size in zip(members, wanted, strict=True)
+            if len(each)
+        ]
+        or [rows]
+    )
+
+
+def _whole_blocks(rows: Ints) -> Ints:
+    """At most MAX_ROWS, in evenly spread blocks."""
+    blocks = rows[: len(rows) // BLOCK * BLOCK].reshape(-1, BLOCK)
+    return blocks[:: -(-len(rows) // MAX_ROWS)].ravel()

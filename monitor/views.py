@@ -1,0 +1,164 @@
+"""A reference's views, and the encoding of events into their cells.
+
+Views come in this order: numeric features, joint channels, embeddings' channels, categorical features.
+All but the last kind are ordered, and have a channel: a number on a roughly standard normal scale.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from enum import Enum, auto
+
+import numpy as np
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.cells import (
+    CELLS,
+    FOREIGN_CELL,
+    MISSING_CELL,
+    NormalScores,
+    Ruler,
+    Support,
+    category_cells,
+    flat_cells,
+    with_singletons_unseen,
+)
+from monitor.embedding import EmbeddingChannels
+from monitor.events import MISSING, UNSEEN, Events
+from monitor.joint import Projection
+from monitor.schema import Kind, Schema
+
+COMPONENTS = 4
+"""Principal components of the numeric features: enough for shifts that many features share."""
+
+
+class Role(Enum):
+    OWN = auto()
+    """One feature by itself."""
+    RESIDUAL = auto()
+    """One feature given the others."""
+    JOINT = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Encoded:
+    cells: Ints
+    """uint8 (views, n)."""
+    channels: Floats
+    """float32 (ordered views, n)."""
+
+    def __getitem__(self, which: slice | Ints | Flags) -> "Encoded":
+        return Encoded(self.cells[:, which], self.channels[:, which])
+
+
+class Views:
+    def __init__(self, schema: Schema, sample: Events, unwatched: Collection[str]) -> None:
+        """`unwatched` features keep their own view, for display, but enter no other."""
+        numeric, embedded, categorical = map(schema.of_kind, (Kind.NUMERIC, Kind.EMBEDDING, Kind.CATEGORICAL))
+        self._ruler, self._support = Ruler.fit(sample.numbers), Support.fit(sample.numbers)
+        cells = self._numeric_cells(sample.numbers)
+        self._scores = NormalScores.fit(sample.numbers, cells)
+        scores = self._scores.of(sample.numbers, cells)
+        self.features: list[str | None] = [feature.name for feature in numeric]
+        """The feature that each view speaks for, if it is one."""
+        self.roles = [Role.OWN] * len(numeric)
+
+        derived = [np.empty((0, len(sample)), np.float32)]
+        self.joined = np.flatnonzero(
+            [f.name not in unwatched and row.any() for f, row in zip(numeric, scores, strict=True)]
+        )
+        """The numeric features that the joint channels are made from."""
+        self.projection = None
+        if len(self.joined) > 1:
+            components = min(COMPONENTS, len(self.joined))
+            self.projection, channels = Projection.fit(scores[self.joined], components, residuals=True)
+            derived.append(channels)
+            self.features += [numeric[row].name for row in self.joined] + [None] * (components + 1)
+            self.roles += [Role.RESIDUAL] * len(self.joined) + [Role.JOINT] * (components + 1)
+
+        self._embeddings: list[tuple[slice, EmbeddingChannels]] = []
+        for feature, stop in zip(embedded, np.cumsum([feature.width for feature in embedded]), strict=True):
+            rows = slice(stop - feature.width, stop)
+            embedding, channels = EmbeddingChannels.fit(sample.vectors[rows])
+            self._embeddings.append((rows, embedding))
+            derived.append(channels)
+            self.features += [feature.name] * len(channels)
+        self._derived_ruler = Ruler.fit(np.vstack(derived))
+        self.ordered = len(self.features)
+        """How many views are ordered."""
+
+        pairs = list(zip(categorical, sample.codes, strict=True))
+        self.category_cells = [category_cells(codes, len(feature.categories)) for feature, codes in pairs]
+        self.features += [feature.name for feature in categorical]
+        self.roles += [Role.OWN] * (len(self.features) - len(self.roles))
+        self.watched = np.array([name not in unwatched for name in self.features])
+        fresh = [with_singletons_unseen(codes, feature.novelty) for feature, codes in pairs]
+        self.sample = self._assemble(cells, scores, derived, np.array(fresh, int).reshape(sample.codes.shape))
+        """The reference's rows, encoded as fresh events like them would be."""
+
+        self.unsupported = np.zeros((len(self), CELLS), bool)
+        """(views, CELLS). Cells where the reference has no mass and none is to be expected."""
+        for cell in (MISSING_CELL, FOREIGN_CELL):
+            self.unsupported[:, cell] = self.watched & ~(self.sample.cells == cell).any(axis=1)
+        self.unsupported[self.ordered :, FOREIGN_CELL] &= np.array(
+            [f.novelty == 0 for f in categorical], bool
+        )
+        optional = {feature.name for feature in schema.features if feature.optional}
+        self.unsupported[[name in optional for name in self.features], MISSING_CELL] = False
+        self._numeric = len(numeric)
+        self._embedding_views = [self.features.index(feature.name) for feature in embedded]
+        self.supported_features = [feature.name for feature in (*numeric, *categorical, *embedded)]
+        """The rows of `outside`."""
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def edges(self) -> Floats:
+        """The ordered views' edges, (ordered, VALUE_CELLS - 1)."""
+        return np.vstack([self._ruler.edges, self._derived_ruler.edges])
+
+    def encode(self, events: Events) -> Encoded:
+        cells = self._numeric_cells(events.numbers)
+        scores = self._scores.of(events.numbers, cells)
+        derived = [np.empty((0, len(events)), np.float32)]
+        if self.projection is not None:
+            derived.append(self.projection.channels(scores[self.joined]))
+        derived += [embedding.channels(events.vectors[rows]) for rows, embedding in self._embeddings]
+        return self._assemble(cells, scores, derived, events.codes)
+
+    def outside(self, events: Events) -> Flags:
+        """(features, n). Where a value has no support in the reference. Far cheaper than `encode`."""
+        no_null, no_foreign = self.unsupported[:, MISSING_CELL, None], self.unsupported[:, FOREIGN_CELL, None]
+        numbers, numeric = events.numbers, self._numeric
+        rows = [
+            (self._support.excludes(numbers) & no_foreign[:numeric]) | (np.isnan(numbers) & no_null[:numeric])
+        ]
+        if len(events.codes):
+            unseen, missing = events.codes == UNSEEN, events.codes == MISSING
+            rows.append((unseen & no_foreign[self.ordered :]) | (missing & no_null[self.ordered :]))
+        for view, (columns, _) in zip(self._embedding_views, self._embeddings, strict=True):
+            rows.append(np.isnan(events.vectors[columns.start, None]) & no_null[view])
+        return np.vstack(rows) if len(rows) > 1 else rows[0]
+
+    def unsupported_events(self, cells: Ints) -> Flags:
+        """(n,). The same for whole events that are already encoded."""
+        if cells.max(initial=0) < MISSING_CELL:
+            return np.zeros(cells.shape[1], bool)
+        outside: Flags = self.unsupported.take(flat_cells(cells)).any(axis=0)
+        return outside
+
+    def _numeric_cells(self, numbers: Floats) -> Ints:
+        cells = self._ruler.cells(numbers)
+        np.putmask(cells, self._support.excludes(numbers), FOREIGN_CELL)
+        np.putmask(cells, np.isnan(numbers), MISSING_CELL)
+        return cells
+
+    def _assemble(self, cells: Ints, scores: Floats, derived: list[Floats], codes: Ints) -> Encoded:
+        channels = np.concatenate([scores, *derived], dtype=np.float32)
+        joint = channels[len(scores) :]
+        joint_cells = self._derived_ruler.cells(joint)
+        if self._embeddings:
+            absent = np.isnan(joint)
+            joint_cells[absent], joint[absent] = MISSING_CELL, 0
+        categories = [table[row][None] for table, row in zip(self.category_cells, codes, strict=True)]
+        return Encoded(np.concatenate([cells, joint_cells, *categories]), channels)

@@ -1,0 +1,113 @@
+"""Watching a set of views: rolling counts, tested against the reference."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from monitor.arrays import Flags, Ints
+from monitor.cells import CELLS
+from monitor.counts import RollingCounts, tally_blocks, window_lengths
+from monitor.distance import SUPPORT, Baseline, Expectation, share_at
+from monitor.forecast import Forecast, cell_ratios, least_distance
+from monitor.settings import BLOCK, Settings
+from monitor.wander import CONFIDENCE, Wander
+
+MAX_SCAN = 32
+"""Blocks scanned at once: enough to spread numpy's overhead, few enough to stay in the processor's cache."""
+HYSTERESIS = 0.7
+"""An active view stays so down to this share of its limit."""
+ENDED = -3.0
+"""A drift has ended once the latest window's log likelihood under the forecast is this far below the reference's."""
+
+
+class Watch:
+    """`scan` is the cheap look at every block; `review` makes a new forecast when the scan or the calendar asks.
+
+    `density` is how many live events arrive in the time of one reference row.
+    """
+
+    def __init__(self, expectation: Expectation, wander: Wander, watched: Flags, settings: Settings) -> None:
+        self.expectation, self.wander, self._watched = expectation, wander, watched
+        self._window = settings.window // BLOCK
+        self._lengths = window_lengths(settings.horizon // BLOCK)
+        self._strides = np.minimum(2 ** np.log2(self._lengths / 2.5).clip(0).astype(int), MAX_SCAN)
+        self.counts = RollingCounts(len(watched), len(expectation.shares), self._lengths[-1] + MAX_SCAN)
+        self.forecast: Forecast | None = None
+        """None while no view is active."""
+        self.ended = False
+        """Whether the last review found the strongest drift to be over."""
+
+    def scan(self, cells: Ints, segment: Ints, density: float) -> tuple[int, int] | None:
+        """Stage some blocks. If one surprises, say how many pass until then, and over how many it shows.
+
+        An active view is surprised by what differs from its forecast, any other by what differs from the reference.
+        """
+        tallies = tally_blocks(cells, segment, len(self.expectation.shares))
+        self.counts.stage(tallies)
+        ends = self.counts.blocks + 1 + np.arange(len(tallies))
+        block, window = np.nonzero(ends[:, None] % self._strides == 0)
+        lengths = self._lengths[window]
+        counts, events, baseline = self.expectation.split(self.counts.windows(ends[block], lengths))
+        heeded = self._watched
+        if self.forecast is not None:
+            baseline = _with_forecast(baseline, self.forecast)
+            heeded = heeded & (~self.forecast.active | (2 * BLOCK * lengths[:, None] <= self.forecast.events))
+        limits = self.wander.limits(baseline.noise(events), events / density)
+        surprised = (baseline.distances(counts, events) > limits) & heeded[..., None]
+        if not surprised.any():
+            return None
+        first = surprised.any(axis=(1, 2)).argmax()
+        return int(block[first]) + 1, int(lengths[first])
+
+    def review(self, density: float) -> None:
+        was_active = np.zeros_like(self._watched) if self.forecast is None else self.forecast.active
+        self.ended = self.forecast is not None and self._forget_ended(self.forecast)
+        counts, events, baseline = self.expectation.split(
+            self.counts.windows(self.counts.blocks, self._lengths)
+        )
+        noise, rows = baseline.noise(events), events / density
+        distances = baseline.distances(counts, events)
+        strengths = (distances / self.wander.limits(noise, rows)).max(axis=2) * self._watched
+        evident = strengths > np.where(was_active, HYSTERESIS, 1)
+        if not evident.any():
+            self.forecast = None
+            return
+        live, expected = counts / events[..., None], np.broadcast_to(baseline.shares, counts.shape)
+        # What the reference never holds cannot be its wander.
+        magnitudes = share_at(distances[..., SUPPORT] - CONFIDENCE * np.sqrt(noise)) * evident
+        slack = self.wander.slack(noise, rows)[evident]
+        magnitudes[evident] = np.maximum(
+            magnitudes[evident], least_distance(live[evident], expected[evident], slack)
+        )
+        best = strengths.argmax(axis=0)
+        chosen = best, np.arange(len(best))
+        self.forecast = Forecast(
+            evident.any(axis=0),
+            strengths[chosen],
+            magnitudes.max(axis=0),
+            events[chosen].round(),
+            live[chosen],
+            expected[chosen],
+            *cell_ratios(counts, events, expected, baseline.size, best),
+        )
+
+    def _forget_ended(self, forecast: Forecast) -> bool:
+        """Without this, an ended drift would linger in the long windows for a whole horizon."""
+        latest = self.counts.windows(self.counts.blocks, self._window)[:, :CELLS]
+        log_ratios = np.log(
+            forecast.ratios / np.sum(forecast.ratios * forecast.expected, axis=1, keepdims=True)
+        )
+        ended = forecast.active & (np.sum(latest * log_ratios, axis=1) < ENDED)
+        self.counts.forget(ended, self._window)
+        strongest = forecast.strength.argmax()
+        return bool(ended[strongest] and forecast.events[strongest] >= self._window * BLOCK)
+
+
+def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:
+    active = forecast.active
+    return replace(
+        baseline,
+        shares=np.where(active[:, None], forecast.shares, baseline.shares),
+        size=np.where(active, forecast.events, baseline.size),
+        unsupported=baseline.unsupported & ~active[:, None],
+    )

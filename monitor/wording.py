@@ -1,0 +1,88 @@
+"""Saying what changed in a feature, and labelling its cells."""
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
+
+MAX_TEXT = 40
+"""Characters of an event's value that an alert may quote."""
+JOINT_CHANGE = "changed in how it relates to other features"
+
+
+def number(value: float) -> str:
+    """Three or four significant digits, with thousands separated."""
+    return (
+        f"{value:,.0f}"
+        if 1000 <= abs(value) < 1e15
+        else f"{value:.4g}"
+        if abs(value) >= 100
+        else f"{value:.3g}"
+    )
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def quoted(value: str) -> str:
+    """An event's own text, made short and printable."""
+    text = "".join(character if character.isprintable() else "?" for character in value[:MAX_TEXT])
+    return text + "..." * (len(value) > MAX_TEXT)
+
+
+def range_labels(edges: Floats) -> list[str]:
+    """One for each cell of an ordered view; empty where the cell is not used."""
+    ends = [number(edge) for edge in edges[np.isfinite(edges)]]
+    inner = [f"{low} to {high}" for low, high in zip(ends, ends[1:], strict=False)]
+    labels = [f"below {ends[0]}", *inner, f"above {ends[-1]}"] if ends else []
+    return [*labels, *[""] * (VALUE_CELLS - len(labels)), "missing", "far outside"]
+
+
+def category_labels(categories: tuple[str, ...], table: Ints) -> list[str]:
+    labels = [""] * CELLS
+    for cell in range(VALUE_CELLS):
+        if len(members := np.flatnonzero(table[: len(categories)] == cell)):
+            others = f" and {len(members) - 1:,} more" if len(members) > 1 else ""
+            labels[cell] = quoted(categories[members[0]]) + others
+    labels[MISSING_CELL], labels[FOREIGN_CELL] = "missing", "new values"
+    return labels
+
+
+def missing_change(live: Floats, expected: Floats) -> str | None:
+    """Where the missing rate is the larger part of the change."""
+    if abs(live[MISSING_CELL] - expected[MISSING_CELL]) < np.abs(live - expected).sum() / 4:
+        return None
+    return f"missing in {percent(expected[MISSING_CELL])} -> {percent(live[MISSING_CELL])} of events"
+
+
+def numeric_change(
+    values: Floats, reference: Floats, live: Floats, expected: Floats, labels: list[str]
+) -> str:
+    """The plainest true statement: stuck, moved, far outside, more or less spread, or which range grew."""
+    values, reference = values[np.isfinite(values)], reference[np.isfinite(reference)]
+    if len(values) and len(reference):
+        latest = values[len(values) // 2 :]
+        if (latest == latest[0]).all() and np.mean(reference == latest[0]) < 0.5:
+            return f"stuck at {number(latest[0])}"
+        if reference.min() == reference.max():
+            return f"was always {number(reference[0])}, now {number(values.min())} to {number(values.max())}"
+        (low, median, high), (was_low, was_median, was_high) = (
+            np.quantile(each, [0.1, 0.5, 0.9]) for each in (values, reference)
+        )
+        moved = abs(median - was_median) / (was_high - was_low + 1e-300)
+        stretched = abs(np.log((high - low + 1e-300) / (was_high - was_low + 1e-300)))
+        if moved > 0.1 and moved > stretched / 3:
+            return f"median {number(was_median)} -> {number(median)}"
+        if stretched > 0.2 and live[FOREIGN_CELL] < 0.02:
+            return (
+                f"middle 80% was {number(was_low)} to {number(was_high)}, now {number(low)} to {number(high)}"
+            )
+    if live[FOREIGN_CELL] >= 0.02 and len(values):
+        return f"far outside the reference's range in {percent(live[FOREIGN_CELL])} of events"
+    return share_change(live, expected, labels)
+
+
+def share_change(live: Floats, expected: Floats, labels: list[str]) -> str:
+    cell = int(np.argmax(np.sqrt(live) - np.sqrt(expected)))
+    return f"{labels[cell]} in {percent(expected[cell])} -> {percent(live[cell])} of events"
