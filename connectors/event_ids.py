@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from monitor.draw import position_of
 
 from monitor.arrays import Ints
+from monitor.draw import position_of
 from monitor.names import ABSENT
 from monitor.values import UNREADABLE, text_of
 
@@ -20,8 +20,7 @@ def id_of(value: Any) -> EventId:
             return None
         if isinstance(value, float) and value.is_integer():
             return int(value)
-        # Encoding refuses half a surrogate pair, which a lenient parser lets through.
-        return value if type(value) is int else str(value).encode().decode()
+        return value if type(value) is int else str(value)
     except UNREADABLE:
         return None
 

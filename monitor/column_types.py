@@ -21,7 +21,9 @@ MAX_BLANKS = 8
 """Up to this many different words among many numbers are ways to say "no value"."""
 
 _LEADING_ZERO = re.compile(r"0\d+")
-is_comma_number = re.compile(r"[-+]?\d[\d., \xa0]*,\d+(\.\d+)?([eE][-+]?\d+)?").fullmatch
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_DRESSED_NUMBER = re.compile(r"\([\d.,]+\)|-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+(-| ?[%$€£¥]| [^\d\s]{1,4})")
+is_comma_number = re.compile(r"[-+]?\d{1,20}([., \xa0]\d{3}){0,6},\d+(\.\d+)?([eE][-+]?\d+)?").fullmatch
 COMMA_ADVICE = "where the comma may mark decimals or thousands. Say which with --decimal ',' or --decimal '.'"
 
 Choice = tuple[Feature | None, str]
@@ -30,13 +32,15 @@ Choice = tuple[Feature | None, str]
 def choose(name: str, column: Column, asked: str | None) -> Choice:
     if asked == "ignore":
         return None, "ignored, as asked"
+    if _SURROGATE.search(name):
+        return None, "its name is not Unicode text"
     if asked == "time":
         return None, "the event time"
     profile = Profile.of(column)
     if asked == "categorical":
         return _categorical(name, column, profile), "as asked"
     if asked == "numeric":
-        _refuse_commas(name, profile)
+        _refuse_formatted(name, profile)
         if profile.glance and not len(profile.numbers):
             raise InputError(f"Column {name!r} is given as numeric but holds {example(profile.glance[0])}.")
         return _numeric(name, profile, "as asked")
@@ -50,7 +54,7 @@ def choose(name: str, column: Column, asked: str | None) -> Choice:
         return _embedding(name, profile, widths)
     if not len(profile.numbers) and not profile.words and column.dtype == object:
         return None, "lists, objects or very long text"
-    _refuse_commas(name, profile)
+    _refuse_formatted(name, profile)
     return _number_or_category(name, column, profile)
 
 
@@ -109,13 +113,17 @@ def _is_truth(profile: Profile) -> bool:
     return profile.share(lambda text: text.lower() in TRUTHS) == 1
 
 
-def _refuse_commas(name: str, profile: Profile) -> None:
-    commas = [word for word in profile.words if is_comma_number(word)]
-    count = sum(profile.words[word] for word in commas)
-    if count > 1 and count >= MOST * profile.words.total():
-        raise InputError(
-            f"Column {name!r} holds {commas[0]!r}, {COMMA_ADVICE} (or, for labels, --categorical {name})."
-        )
+def _refuse_formatted(name: str, profile: Profile) -> None:
+    """Numbers dressed for reading would otherwise pass for categories, ids or missing values."""
+    forms = [(is_comma_number, COMMA_ADVICE)]
+    if len(profile.words) > MAX_BLANKS and len(profile.words) + len(np.unique(profile.numbers)) > MAX_CODES:
+        forms.append((_DRESSED_NUMBER.fullmatch, "a number with a unit or brackets. Export plain numbers"))
+    for has_form, advice in forms:
+        words = [word for word in profile.words if has_form(word)]
+        if sum(profile.words[word] for word in words) >= max(2, MOST * profile.words.total()):
+            raise InputError(
+                f"Column {name!r} holds {example(words[0])}, {advice} (or, for labels, --categorical {name})."
+            )
 
 
 def example(value: Any) -> str:

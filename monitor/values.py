@@ -38,6 +38,7 @@ def text_of(value: Any) -> str | None:
     if len(text) > MAX_VALUE_LENGTH:
         raise ValueError(f"longer than {MAX_VALUE_LENGTH} characters")
     text = text.strip()
+    text.encode()  # refuses half a surrogate pair, which no record or page could hold
     return None if text in BLANKS else text
 
 
@@ -48,7 +49,7 @@ def number_of(value: Any, blanks: tuple[str, ...] = ()) -> float:
     text = text_of(value)
     if text is None or text in blanks:
         return math.nan
-    return float(TRUTHS.get(text.lower(), text))
+    return float(TRUTHS.get(text.lower(), text.replace("\N{MINUS SIGN}", "-")))
 
 
 def category_of(value: Any) -> str | None:

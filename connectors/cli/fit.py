@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
+from connectors.cli.kafka_options import NO_TOPIC, EncodingOptions, OptionalConnection, TopicRangeOptions
 from connectors.cli.options import DEFAULT_COLUMNS, ColumnOptions, Columns, ConfigFile
 from connectors.cli.table_options import DEFAULT_DIALECT, Dialect, DialectOptions
+from connectors.kafka.encoding import JSON
 
 if TYPE_CHECKING:
     from monitor.reference import Reference
@@ -22,6 +24,9 @@ def fit(
     output: Annotated[Path, Parameter(alias="-o")],
     columns: ColumnOptions = DEFAULT_COLUMNS,
     dialect: DialectOptions = DEFAULT_DIALECT,
+    source: TopicRangeOptions = NO_TOPIC,
+    connection: OptionalConnection = None,
+    encoding: EncodingOptions = JSON,
     config: ConfigFile = None,
 ) -> None:
     """Turn a table of normal events into a reference file.
@@ -37,6 +42,14 @@ def fit(
     from connectors.tables import read_table
     from monitor.errors import InputError
 
+    if source.topic is not None:
+        from connectors.kafka.sampling import topic_table
+
+        if tables or connection is None:
+            raise InputError("--topic needs --bootstrap-servers, and takes the place of a table.")
+        rows, time, notes = topic_table(connection, encoding, columns.time, **asdict(source))
+        fit_and_save(rows, replace(columns, time=time), output, notes)
+        return
     if not tables:
         raise InputError("Name a table to fit: demur fit TABLE -o model.demur")
     refuse_overwriting(tables, [output])
@@ -45,10 +58,9 @@ def fit(
 
 
 def fit_and_save(table: Any, columns: Columns, output: Path, notes: Sequence[str] = ()) -> None:
-    from monitor.reference import Reference
-
     from connectors import reference_file
     from connectors.cli.fit_summary import print_fit
+    from monitor.reference import Reference
 
     reference = Reference.fit(table, **asdict(columns))
     insight = reference.insight
@@ -73,9 +85,8 @@ def open_reference(
 
 def fit_now(table: Any, columns: Columns, notes: Sequence[str] = ()) -> Reference:
     """Fit without saving, and say on standard error what `fit` would have warned of."""
-    from monitor.reference import Reference
-
     from connectors.cli.terminal import printable
+    from monitor.reference import Reference
 
     reference = Reference.fit(table, **asdict(columns))
     left_out = [f"Left out {found.name}: {found.why}." for found in reference.findings if found.kind is None]

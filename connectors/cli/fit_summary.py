@@ -1,15 +1,15 @@
 """What `demur fit` prints: each column's type and why, and what this reference can see."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rich.table import Table
 
 from connectors.cli.terminal import console, printable
-from monitor import Insight, Reference
+from monitor.reference import Reference
 
 
-def print_fit(reference: Reference, insight: Insight, notes: Sequence[str], output: Path) -> None:
+def print_fit(reference: Reference, notes: Sequence[str], output: Path) -> None:
     table = Table("Column", "Type", "Why", box=None, pad_edge=False)
     table.columns[0].overflow = "fold"
     for found in reference.findings:
@@ -17,7 +17,7 @@ def print_fit(reference: Reference, insight: Insight, notes: Sequence[str], outp
         table.add_row(printable(found.name), found.kind or "left out", printable(found.why), style=style)
     terminal = console()
     terminal.print(table, "")
-    for line in (*notes, *_insight_lines(reference, insight)):
+    for line in (*notes, *_insight_lines(reference)):
         terminal.print(printable(line))
     features = len(reference.schema.features)
     terminal.print(
@@ -27,5 +27,12 @@ def print_fit(reference: Reference, insight: Insight, notes: Sequence[str], outp
     )
 
 
-def _insight_lines(reference: Reference, insight: Insight) -> list[str]:
-    return list(insight.notes)
+def _insight_lines(reference: Reference) -> Iterator[str]:
+    insight = reference.insight
+    yield (
+        f"For a typical feature, these rows are worth {insight.effective_rows:,} independent ones, and a "
+        f"lasting shift of {insight.smallest_shift:.2f} standard deviations raises an alert."
+    )
+    if insight.restless:
+        yield f"These wander most in the reference, so need larger changes: {', '.join(insight.restless)}."
+    yield from insight.notes

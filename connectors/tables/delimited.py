@@ -44,13 +44,18 @@ class _Row:
 
 def read_delimited(file: IO[bytes], delimiter: str | None, decimal: str | None) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
-    lines = bounded_lines(io.TextIOWrapper(file, "utf-8-sig", "surrogateescape"), ("\n",))
-    first_lines = list(islice(lines, OPENING_ROWS))
-    rows = _rows(chain(first_lines, lines), delimiter or _sniff(first_lines))
+    with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
+        lines = bounded_lines(text, ("\n",))
+        first_lines = list(islice(lines, OPENING_ROWS))
+        rows = _rows(chain(first_lines, lines), delimiter or _sniff(first_lines))
+        yield from _batches(rows, decimal, chosen=delimiter is not None)
+
+
+def _batches(rows: Iterator[_Row], decimal: str | None, chosen: bool) -> Iterator[Batch]:
     opening = list(islice(rows, OPENING_ROWS))
     if not opening:
         return
-    start, names = _header(opening, chosen=delimiter is not None)
+    start, names = _header(opening, chosen)
     header, blank = opening[start].cells, [""] * len(names)
     cells: list[list[str]] = []
     problems: dict[int, str] = {}

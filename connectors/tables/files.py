@@ -29,7 +29,7 @@ def read_batches(path: Path, delimiter: str | None = None, decimal: str | None =
         try:
             for batch in _read(path, raw, delimiter, decimal):
                 rows += batch.rows
-                known = size and batch.progress is None and not raw.closed
+                known = size and batch.progress is None
                 yield replace(batch, progress=raw.tell() / size) if known else batch
         except InputError as error:
             raise InputError(f"Cannot read {path}: {error}") from None

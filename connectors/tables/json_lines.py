@@ -15,7 +15,7 @@ def read_json_lines(file: IO[bytes]) -> Iterator[Batch]:
         if line is not None and line.isspace():
             continue
         if not isinstance(event := parse(line), dict):
-            why = TOO_LONG if line is None else "is not one JSON object in UTF-8"
+            why = TOO_LONG if line is None else "is not one JSON object in UTF-8, as JSON Lines requires"
             problems[len(events)], event = f"line {number} {why}", None
         events.append(event)
         size += len(line or b"")

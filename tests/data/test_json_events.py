@@ -53,11 +53,12 @@ def test_any_message_is_one_event_and_leaves_its_neighbours_alone(messages):
         b"[1]",
         GOOD[:-1],
         b'{"c": "\xff"}',
+        b'{"c": "\\ud800"}',
         b'{"x": 1, "deep": ' + b"[" * 100_000 + b"]" * 100_000 + b"}",
         b'{"x": ' + b"9" * 100_000 + b"}",
         GOOD + b" " * MAX_MESSAGE_BYTES,
     ],
-    ids=["tombstone", "empty", "list", "cut", "not UTF-8", "deep", "long number", "large"],
+    ids=["tombstone", "empty", "list", "cut", "not UTF-8", "surrogate", "deep", "long number", "large"],
 )
 def test_a_malformed_message_is_invalid(message):
     assert JsonDecoder(SCHEMA).decode([GOOD, message, GOOD]).events.valid.tolist() == [True, False, True]
