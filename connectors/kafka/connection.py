@@ -1,6 +1,5 @@
 """Where the cluster is and how to log in, said once for both clients."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,8 @@ from monitor.errors import InputError
 
 TIMEOUT = 15.0
 """Seconds that any one call to the cluster may take. Longer than a leader election."""
+CONNECT_TRIES = (1.0, 4.0, 10.0)
+"""TIMEOUT in parts. Both libraries retry a refused login in silence, so look between tries."""
 
 ClientName = Literal["kafka-python", "confluent"]
 Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"]

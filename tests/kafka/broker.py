@@ -66,6 +66,10 @@ class Broker:
     def _create(self, topic):
         """Asking the embedded broker about a topic creates it."""
 
+    def properties_for(self, client):
+        """kafka-python cannot work out the embedded broker's version."""
+        return ["api_version=2.3"] if client == "kafka-python" else []
+
 
 class ApacheKafka(Broker):
     """Use in a `with` block. Clients of `address` may do anything; the other listeners' user needs ACLs."""
@@ -115,6 +119,9 @@ class ApacheKafka(Broker):
 
     def _create(self, topic):
         self.admin.create_topics([topic])[topic.topic].result(60)
+
+    def properties_for(self, client):
+        return []
 
     def _issue_certificates(self):
         authority = trustme.CA()

@@ -1,0 +1,80 @@
+"""`demur run`."""
+
+import logging
+import signal
+import threading
+from dataclasses import asdict
+
+from connectors.cli import Exit
+from connectors.cli.fit import open_reference
+from connectors.cli.kafka_options import (
+    DEFAULT_REPORTING,
+    ConnectionOptions,
+    EncodingOptions,
+    JobOptions,
+    ReferencePath,
+    ReportingOptions,
+    require_chosen_cost,
+)
+from connectors.cli.options import (
+    DEFAULT_COLUMNS,
+    DEFAULT_SETTINGS,
+    ColumnOptions,
+    ConfigFile,
+    MonitorOptions,
+)
+from connectors.kafka.encoding import JSON
+from connectors.logs import start_logging
+from monitor.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def run(
+    *,
+    reference: ReferencePath,
+    job: JobOptions,
+    connection: ConnectionOptions,
+    encoding: EncodingOptions = JSON,
+    reporting: ReportingOptions = DEFAULT_REPORTING,
+    settings: MonitorOptions = DEFAULT_SETTINGS,
+    columns: ColumnOptions = DEFAULT_COLUMNS,
+    config: ConfigFile = None,
+) -> Exit:
+    """Run the sidecar: one decision for each event of a Kafka topic, and drift as Prometheus metrics."""
+    require_chosen_cost(job, settings)
+    stop = _stop_on_signal()
+    start_logging(reporting.log_format)
+
+    from connectors.kafka.client import KafkaTrouble
+    from connectors.kafka.sidecar import run_sidecar
+    from connectors.pipeline import Pipeline
+    from connectors.server import serve
+    from monitor import Monitor
+
+    try:
+        monitor = Monitor(open_reference(reference, columns), **asdict(settings))
+        pipeline = Pipeline(monitor, reporting.stream or job.group)
+        with serve(pipeline, reporting.metrics_host, reporting.metrics_port) as url:
+            log.info("Reference %s. Status and metrics at %s", monitor.reference.id, url)
+            run_sidecar(connection, job, pipeline, stop, encoding)
+    except (InputError, KafkaTrouble) as error:
+        # Through the log, so that the last line is JSON too.
+        log.error("%s", error)
+        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
+    log.info("Stopped after %d decisions.", pipeline.snapshot.decided)
+    return Exit.DONE
+
+
+def _stop_on_signal() -> threading.Event:
+    """The first SIGTERM or Ctrl-C asks for a clean stop. A second ends the process, which loses nothing."""
+    stop = threading.Event()
+
+    def ask(number: int, _: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        # From a thread: this handler may have interrupted `stop.wait` while it held the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, ask)
+    return stop

@@ -1,0 +1,154 @@
+"""A replica's input between two rebalances: all of the topic to learn from, its own part to decide."""
+
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from connectors.kafka.batch import EMPTY, Batch, Offsets
+from connectors.kafka.client import Consumer, KafkaTrouble
+from connectors.kafka.merge import Merger
+from connectors.kafka.rewind import Extent, history
+from connectors.kafka.slices import Allowance
+from monitor.arrays import Ints
+
+IDLE_WAIT = 0.1
+"""Seconds to wait for a message of this replica's own. The other partitions are looked at as often."""
+FETCH_WAIT = 0.002
+"""The wait while a fetch is known to be on its way."""
+STALL = 3.0
+"""Seconds after which a partition that has messages but delivers none stops holding up the others."""
+NEVER = np.iinfo(np.int64).max
+
+
+@dataclass(frozen=True, slots=True)
+class Turn:
+    """To be handled in this order, which keeps each partition's own."""
+
+    history: Batch = EMPTY
+    """Decided before this generation: learn from it in silence."""
+    unlearned: Batch = EMPTY
+    """Between two slices of a fast topic: decide only."""
+    learned: Batch = EMPTY
+    """In the order of time: learn from all, and decide those that are due."""
+    early: Batch = EMPTY
+    """Decide now. These come again as `learned`."""
+
+
+class Feed:
+    def __init__(
+        self,
+        lookup: Consumer,
+        readers: tuple[Consumer, Consumer],
+        extent: Extent,
+        undecided: Offsets,
+        rewind: int,
+    ) -> None:
+        """`undecided` has the next offset to decide in each partition that this replica owns."""
+        self._lookup, (self._own_reader, self._other_reader) = lookup, readers
+        self._owned, self._others = list(undecided), [at for at in extent.ends if at not in undecided]
+        self._size = len(extent.ends)
+        self.undecided_from = self._array(undecided)
+        """By partition; NEVER in those of other replicas. The caller advances it."""
+        self.warm = self.busy = False
+        starts, history_ends = history(extent, undecided, rewind)
+        self._history_ends = self._array(history_ends)
+        self._merger, self._allowance = Merger(), Allowance()
+        self._readers: dict[int, Consumer] = {}
+        self._unread: dict[int, int | None] = {}
+        self._silence: defaultdict[int, float] = defaultdict(float)
+        self._read_to = np.zeros(self._size, np.int64)
+        self._paused: set[int] = set()
+        self._read(self._own_reader, self._owned, starts)
+        self._learn_from(starts)
+
+    @property
+    def lag(self) -> int:
+        unread = sum(self._unread.get(partition) or 0 for partition in self._owned)
+        return unread + self._merger.undecided(self.undecided_from)
+
+    def next_turn(self) -> Turn:
+        behind = self._fetch()
+        now = time.monotonic()
+        # History is complete, so it need not wait for a producer.
+        released = self._merger.release(behind, now if self.warm else np.inf)
+        past = EMPTY
+        if not self.warm:
+            is_new = released.offsets >= self._history_ends[released.partitions]
+            cut = int(np.argmax(is_new)) if is_new.any() else len(released)
+            past, released, self.warm = (
+                released[:cut],
+                released[cut:],
+                bool(len(released) > cut or not behind),
+            )
+        return self._divide(past, released, behind, now)
+
+    def last_turn(self) -> Turn:
+        """Learn from what was decided early, so that an alert which it raises is not lost."""
+        held = self._merger.release((), np.inf) if self.warm and not self.busy else EMPTY
+        return Turn(learned=held[held.offsets >= self._learned_from[held.partitions]])
+
+    def _divide(self, past: Batch, released: Batch, behind: set[int], now: float) -> Turn:
+        skipped = released.offsets < self._learned_from[released.partitions]
+        unlearned, learned = (released[skipped], released[~skipped]) if skipped.any() else (EMPTY, released)
+        early = self._merger.early(behind, self.undecided_from) if self.warm else EMPTY
+        if self._others and self.warm:
+            self._allowance.account(len(learned), released.milliseconds, now)
+            self._slice()
+        return Turn(past, unlearned, learned, early)
+
+    def _slice(self) -> None:
+        """Stop or resume learning, so that the cost of following the other partitions is bounded."""
+        learning = self._others[0] in self._readers
+        if learning and self._allowance.spent:
+            self._other_reader.assign({})
+            self._merger.forget(self._others)
+            self._readers = dict.fromkeys(self._owned, self._own_reader)
+            self._paused.intersection_update(self._owned)
+            self._learned_from = self._array({})
+        elif not learning and self._allowance.restored:
+            extent = Extent(self._lookup, self._size)
+            self._learn_from(extent.at(self._allowance.millisecond + 1) if self.lag else extent.ends)
+
+    def _learn_from(self, starts: Offsets) -> None:
+        self._learned_from = self._array(starts)
+        self._read(self._other_reader, self._others, starts)
+
+    def _read(self, reader: Consumer, partitions: list[int], starts: Offsets) -> None:
+        reader.assign({partition: starts[partition] for partition in partitions})
+        self._readers |= dict.fromkeys(partitions, reader)
+        self._read_to[partitions] = 0
+        self._merger.expect(partitions)
+        self._silence.update(dict.fromkeys(partitions, 0.0))
+        self.busy = True
+
+    def _fetch(self) -> set[int]:
+        """Read into the merger, and return the partitions that have more to come."""
+        started = time.monotonic()
+        batches = [self._other_reader.read(0)] if len(self._readers) > len(self._owned) else []
+        wait = 0 if any(batches) else FETCH_WAIT if self.busy else IDLE_WAIT
+        batches.append(self._own_reader.read(wait))
+        now = time.monotonic()
+        for batch in filter(None, batches):
+            if (batch.offsets < self._read_to[batch.partitions]).any():
+                raise KafkaTrouble("The input topic's offsets went back: it was truncated or created anew.")
+            batch.advance(self._read_to)
+        heard = [partition for batch in batches if batch for partition in self._merger.add(batch, now)]
+        self._unread = {partition: reader.unread(partition) for partition, reader in self._readers.items()}
+        behind = {partition for partition, count in self._unread.items() if count != 0}
+        for partition in self._readers:
+            waiting = partition in behind and partition not in heard and partition not in self._paused
+            self._silence[partition] = (
+                self._silence[partition] + min(now - started, IDLE_WAIT) if waiting else 0
+            )
+        behind = {partition for partition in behind if self._silence[partition] < STALL}
+        self.busy = bool(behind)
+        ahead = self._merger.too_far_ahead(self._paused, behind)
+        for partition in ahead ^ self._paused:
+            self._readers[partition].pause([partition], partition in ahead)
+        self._paused = ahead
+        return behind
+
+    def _array(self, offsets: Offsets) -> Ints:
+        return np.array([offsets.get(partition, NEVER) for partition in range(self._size)])

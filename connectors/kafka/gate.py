@@ -1,0 +1,82 @@
+"""One turn's work: messages in, the monitor, records out."""
+
+import logging
+import os
+import socket
+from collections.abc import Sequence
+
+import numpy as np
+
+from connectors.event_ids import positions_of
+from connectors.json_events import JsonDecoder
+from connectors.kafka.batch import Batch, Outgoing
+from connectors.kafka.codec import Parser, decode
+from connectors.kafka.feed import NEVER, Turn
+from connectors.kafka.job import Job
+from connectors.kafka.routing import Router
+from connectors.pipeline import Pipeline
+from monitor.arrays import Floats, Ints
+from monitor.draw import position_of
+from monitor.results import Alert
+
+log = logging.getLogger(__name__)
+
+
+class Gate:
+    def __init__(
+        self, job: Job, pipeline: Pipeline, parse: Parser, router: Router, undecided_from: Ints
+    ) -> None:
+        self._pipeline, self._parse, self._router = pipeline, parse, router
+        self._decoder = JsonDecoder(pipeline.monitor.reference.schema, job.id_field)
+        self._undecided_from = undecided_from
+        names = (f"{job.input_topic}/{partition}".encode() for partition in range(len(undecided_from)))
+        self._first_positions = np.array([position_of(name) for name in names], np.uint64)
+        self._origin = {
+            "stream": pipeline.snapshot.stream,
+            "replica": f"{socket.gethostname()}-{os.getpid()}",
+            # Exactly one replica holds partition 0, so its copies make one series of alerts.
+            "primary": bool(undecided_from[0] != NEVER),
+        }
+        self._outgoing: list[Outgoing] = []
+        self._times: list[Floats] = []
+
+    def handle(self, turn: Turn) -> tuple[list[Outgoing], Floats]:
+        """The records to deliver, and the Kafka timestamps of the events that they decide."""
+        self._outgoing, self._times = [], [np.zeros(0)]
+        if turn.history:
+            self._pipeline.warm_up(
+                decode(self._decoder, self._parse, turn.history).events, turn.history.seconds
+            )
+        self._decide(turn.unlearned, learn=False)
+        self._decide(turn.learned, learn=True)
+        self._decide(turn.early, learn=False)
+        return self._outgoing, np.concatenate(self._times)
+
+    def _decide(self, batch: Batch, *, learn: bool) -> None:
+        if not batch:
+            return None
+        due = batch.offsets >= self._undecided_from[batch.partitions]
+        if not learn and not due.all():
+            return self._decide(batch[due], learn=False)
+        decoded, seconds = decode(self._decoder, self._parse, batch), batch.seconds
+        if not due.any():
+            return self._announce(self._pipeline.observe(decoded.events, seconds))
+        places = self._first_positions[batch.partitions] + batch.offsets.astype(np.uint64)
+        positions = positions_of(decoded.ids, places)
+        if learn:
+            decisions = self._pipeline.decide(decoded.events, seconds, positions, due)
+        else:
+            decisions = self._pipeline.score(decoded.events, positions, seconds)
+        self._outgoing += self._router.decisions(batch, decisions, decoded.ids, due)
+        self._announce(decisions.alerts)
+        self._pipeline.vitals.tombstones += batch.values[due & ~decoded.events.valid].tolist().count(None)
+        self._times.append(seconds[due])
+        batch.advance(self._undecided_from)
+        return None
+
+    def _announce(self, alerts: Sequence[Alert]) -> None:
+        self._outgoing += self._router.alerts(alerts, self._origin)
+        for alert in alerts:
+            # Not `changes`: those quote the events' values.
+            features = ", ".join(alert.features) or "no feature"
+            log.warning("Drift alert %s: %s, magnitude %.2f.", alert.state, features, alert.magnitude)

@@ -1,0 +1,72 @@
+"""What a sidecar reads, where it writes, and what it promises."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from monitor.errors import InputError
+
+_TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    input_topic: str
+    """The topic of model inputs."""
+    output_topic: str
+    """Gets one decision for each event."""
+    group: str
+    """The consumer group. Replicas with the same group share the work."""
+    start_from: Literal["earliest", "latest"] | None = None
+    """Where a new group begins. earliest unless given; routing requires it."""
+    delivery: Literal["at-least-once", "exactly-once"] = "at-least-once"
+    """exactly-once writes in transactions, for readers that are set to read_committed."""
+    accepted_topic: str | None = None
+    """Gets each accepted message, untouched, with the decision in its headers."""
+    abstained_topic: str | None = None
+    """The same for abstentions."""
+    invalid_topic: str | None = None
+    """Gets unreadable messages and tombstones, in place of the abstained topic."""
+    shadow: bool = False
+    """Route every message as accepted, and only record what would have happened."""
+    alerts_topic: str | None = None
+    """Gets a record when a drift alert fires, changes or resolves."""
+    id_field: str | None = None
+    """The event's own id, to copy into its decision and to seed its draw."""
+    give_up_after: float = 120.0
+    """Seconds of failure to reach Kafka or the registry, or to write, before exiting with status 1."""
+
+    def __post_init__(self) -> None:
+        taken: dict[str, str] = {}
+        for flag, topic in ({"--input-topic": self.input_topic} | self.outputs).items():
+            if not _TOPIC_NAME.fullmatch(topic):
+                raise InputError(f"{flag} must be one topic's name: letters, digits, '.', '_' and '-'.")
+            if topic in taken:
+                harm = "feed demur its own output" if topic == self.input_topic else "mix two kinds of record"
+                raise InputError(
+                    f"{taken[topic]} and {flag} are both {topic}, which would {harm}. Change one."
+                )
+            taken[topic] = flag
+        if not self.group:
+            raise InputError("--group must not be empty.")
+        if self.routes and self.start_from is None:
+            raise InputError(
+                "Routing acts on traffic, so say where a new group begins: --start-from latest, or "
+                "--start-from earliest to forward everything that the topic still holds."
+            )
+
+    @property
+    def outputs(self) -> dict[str, str]:
+        """Each topic that is written to, by its flag."""
+        named = {
+            "--output-topic": self.output_topic,
+            "--accepted-topic": self.accepted_topic,
+            "--abstained-topic": self.abstained_topic,
+            "--invalid-topic": self.invalid_topic,
+            "--alerts-topic": self.alerts_topic,
+        }
+        return {flag: topic for flag, topic in named.items() if topic is not None}
+
+    @property
+    def routes(self) -> bool:
+        return bool(self.accepted_topic or self.abstained_topic or self.invalid_topic)

@@ -1,0 +1,51 @@
+"""Logs on standard error, as text or JSON, with no secrets and no event payloads."""
+
+import json
+import logging
+import time
+from collections import deque
+from typing import Literal
+
+LogFormat = Literal["text", "json"]
+
+_secrets: deque[str] = deque(maxlen=256)
+"""Bounded, since tokens rotate for as long as the process lives."""
+
+
+def secret(text: str) -> str:
+    """Have `redact` hide this text from now on."""
+    if text and text not in _secrets:
+        _secrets.append(text)
+    return text
+
+
+def redact(text: str) -> str:
+    for hidden in sorted(_secrets, key=len, reverse=True):
+        text = text.replace(hidden, "***")
+    return text
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, style: LogFormat) -> None:
+        super().__init__()
+        self._as_json = style == "json"
+
+    def format(self, record: logging.LogRecord) -> str:
+        # Tracebacks are left out: a library's exception can quote the message that it failed on.
+        line = {
+            "time": time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(record.created))
+            + f".{record.msecs:03.0f}Z",
+            "level": record.levelname.lower(),
+            "logger": record.name,
+            "message": redact(record.getMessage()),
+        }
+        return json.dumps(line) if self._as_json else "{time} {level} {message}".format(**line)
+
+
+def start_logging(style: LogFormat, libraries: int = logging.WARNING) -> None:
+    """Libraries log warnings and worse at most: kafka-python's debug lines hold payloads."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(_Formatter(style))
+    logging.basicConfig(handlers=[handler], level=libraries, force=True)
+    logging.captureWarnings(True)
+    logging.getLogger("connectors").setLevel(logging.INFO)

@@ -1,0 +1,157 @@
+"""No event goes without a decision, on Apache Kafka. KILLS=50 makes the long run."""
+
+import os
+import random
+import signal
+import threading
+import time
+from contextlib import contextmanager
+
+import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
+
+from tests.kafka.harness import Deployment, payments, produce, wait_until
+
+KILLS = int(os.environ.get("KILLS", 2))
+CLIENTS, DELIVERIES = ("kafka-python", "confluent"), ("at-least-once", "exactly-once")
+
+
+@contextmanager
+def traffic(deployments):
+    """A few hundred events a second into each, through a broker's restart too."""
+    stop = threading.Event()
+
+    def flow():
+        for seed in range(10**9):
+            for deployment in deployments:
+                deployment.produce(payments(50, seed), **{"reconnect.backoff.max.ms": 200, "log_level": 0})
+            if stop.wait(0.05):
+                return
+
+    thread = threading.Thread(target=flow)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+@pytest.fixture
+def every_kind(apache_kafka, reference, tmp_path_factory):
+    """Both clients with both deliveries, side by side, so that they share the waiting."""
+    deployments = []
+    for client in CLIENTS:
+        for delivery in DELIVERIES:
+            deployments.append(Deployment(apache_kafka, client, reference, tmp_path_factory.mktemp(client)))
+            deployments[-1].options["delivery"] = delivery
+    yield deployments
+    for deployment in deployments:
+        deployment.close()
+
+
+def wait_for_progress(replica):
+    before = replica.ready().metric("demur_decisions_total")
+    replica.wait_until(lambda: replica.metric("demur_decisions_total") > before, "it decides")
+
+
+def assert_promise_kept(deployments):
+    for deployment in deployments:
+        deployment.wait_until_decided()
+    for deployment in deployments:
+        deployment.replicas[-1].stop()
+        lost, repeated = deployment.audit()
+        client, delivery = deployment.options["client"], deployment.options["delivery"]
+        print(
+            f"{client}, {delivery}: {len(deployment.decisions())} decisions, {lost} lost, {repeated} repeated"
+        )
+        assert lost == 0
+        assert repeated == 0 or delivery == "at-least-once"
+
+
+def test_kills_at_random_moments(every_kind):
+    moments = random.Random(0)
+    with traffic(every_kind):
+        for deployment in every_kind:
+            deployment.start()
+        for _ in range(KILLS):
+            for deployment in every_kind:
+                # The moment after it is ready is its busiest, with the backlog of its own absence.
+                replica = deployment.replicas[-1].ready()
+                time.sleep(moments.uniform(0, 0.4))
+                replica.kill()
+                deployment.start()
+    assert_promise_kept(every_kind)
+
+
+def test_a_broker_that_is_down_at_start_and_restarts_later(every_kind, apache_kafka):
+    for deployment in every_kind:
+        deployment.produce(payments(500, seed=1))
+    apache_kafka.kill()
+    try:
+        replicas = [deployment.start() for deployment in every_kind]
+        assert [(replica.get("/healthz")[0], replica.get("/readyz")[0]) for replica in replicas] == [
+            (200, 503)
+        ] * 4
+    finally:
+        apache_kafka.start()
+    with traffic(every_kind):
+        for replica in replicas:
+            wait_for_progress(replica)
+        apache_kafka.kill()
+        apache_kafka.start()
+    assert_promise_kept(every_kind)
+
+
+def test_a_frozen_replica_that_wakes_after_losing_its_partitions(every_kind):
+    with traffic(every_kind):
+        sleepers = [deployment.start() for deployment in every_kind]
+        for sleeper in sleepers:
+            wait_for_progress(sleeper)
+            sleeper.signal(signal.SIGSTOP)
+        for heir in [deployment.start() for deployment in every_kind]:
+            wait_for_progress(heir)
+            assert heir.partitions == [0, 1, 2, 3]
+        for sleeper in sleepers:
+            sleeper.signal(signal.SIGCONT)
+        for sleeper in sleepers:
+            sleeper.wait_until(lambda sleeper=sleeper: len(sleeper.partitions) == 2, "it has rejoined")
+        for sleeper in sleepers:
+            sleeper.stop()
+    assert_promise_kept(every_kind)
+
+
+def test_an_output_topic_that_refuses_writes(every_kind, apache_kafka):
+    def limit_size(size):
+        entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
+        changes = [ConfigResource("topic", each.output, incremental_configs=[entry]) for each in every_kind]
+        for change in apache_kafka.admin.incremental_alter_configs(changes).values():
+            change.result()
+
+    limit_size(100)
+    for deployment in every_kind:
+        deployment.produce(payments(300, seed=1))
+        deployment.start()
+    for deployment in every_kind:
+        assert deployment.replicas[0].exit_status() == 2, deployment.logs()
+        assert (
+            f"{deployment.output}: a record is too large. Raise max.message.bytes"
+            in deployment.replicas[0].log
+        )
+    limit_size(10**6)
+    for deployment in every_kind:
+        deployment.start()
+    assert_promise_kept(every_kind)
+
+
+def test_starting_from_latest_skips_the_past_and_nothing_later(deployment):
+    deployment.produce(payments(100, seed=1))
+    deployment.start(start_from="latest").ready().kill()
+    deployment.produce(payments(30, seed=2))
+    replica = deployment.start(start_from="latest").ready()
+    grown = deployment.broker.admin.create_partitions([NewPartitions(deployment.input, 5)])
+    grown[deployment.input].result()
+    produce(deployment.broker, deployment.input, [b"junk"], partition=4)
+    wait_until(lambda: len(deployment.decisions()) >= 31, "the later events are decided", deployment.logs)
+    replica.stop()
+    assert deployment.audit() == (100, 0)

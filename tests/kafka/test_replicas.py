@@ -1,0 +1,86 @@
+"""Kafka is the state: restarts, rolling updates and scale-out, on a topic keyed by a feature."""
+
+import time
+
+import pytest
+
+from connectors import reference_file
+from monitor import Reference
+from tests.kafka.harness import payments, records, wait_until
+
+
+def abstained_share(decisions):
+    return sum(decision["decision"] == "abstain" for decision in decisions) / len(decisions)
+
+
+def wait_for_shares(deployment, replicas):
+    def shared():
+        owned = [replica.partitions for replica in replicas]
+        return all(owned) and sorted(partition for own in owned for partition in own) == [0, 1, 2, 3]
+
+    wait_until(shared, "the replicas share the partitions", deployment.logs)
+    for replica in replicas:
+        replica.ready()
+
+
+def test_a_restart_and_a_new_reference_both_resume_in_the_middle_of_a_drift(deployment, tmp_path):
+    start = time.time() - 600
+    deployment.produce(payments(12_000, seed=1) + payments(4000, seed=2, shift=1.5), start=start)
+    first = deployment.start()
+    deployment.wait_until_decided()
+    first.wait_until(lambda: first.metric("demur_decisions_total") == 16_000, "all is counted")
+    threshold = first.metric("demur_threshold")
+    first.stop()
+
+    deployment.produce(payments(200, seed=3, shift=1.5), start=start + 16)
+    output = deployment.broker.topic()
+    old = deployment.start(output_topic=output).ready()
+    assert old.metric("demur_drift_active") == 1
+    assert old.metric("demur_drift_alerts_total") == 0
+    assert old.metric("demur_threshold") == pytest.approx(threshold, rel=0.3)
+    resumed = wait_until(
+        lambda: len(found := records(deployment.broker, output)) == 200 and found, "it resumes"
+    )
+    assert abstained_share(resumed) > 0.2
+
+    refitted = Reference.fit(payments(10_000, seed=9))
+    reference_file.save(refitted, tmp_path / "new.demur")
+    new = deployment.start(output_topic=output, reference=tmp_path / "new.demur")
+    wait_for_shares(deployment, [old, new])
+    assert [replica.metric("demur_drift_active") for replica in (old, new)] == [1, 1]
+    assert refitted.id in new.get("/metrics")[1]
+    deployment.produce(payments(400, seed=4, shift=1.5), start=start + 17)
+    both = wait_until(
+        lambda: len(found := records(deployment.broker, output)) >= 600 and found, "both decide"
+    )
+    assert len(both) == 600
+    assert len({decision["reference"] for decision in both}) == 2
+    assert abstained_share([decision for decision in both if decision["reference"] == refitted.id]) > 0.2
+    states = deployment.alert_states()
+    assert (states.count("firing"), states.count("resolved")) == (1, 0)
+
+
+def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
+    deployment.produce(payments(30_000, seed=1), start=time.time() - 600)
+    replicas = []
+    for count in (1, 2, 4):
+        replicas += [deployment.start() for _ in range(count - len(replicas))]
+        wait_for_shares(deployment, replicas)
+        # A backlog from a slower past, then a live burst that the producer batches by partition.
+        deployment.produce(payments(5000, seed=count), start=time.time() - 500 + 10 * count)
+    deployment.produce(payments(10_000, seed=5), **{"linger.ms": 50})
+    deployment.wait_until_decided()
+    assert records(deployment.broker, deployment.alerts) == []
+    assert abstained_share(deployment.decisions()) <= 0.001
+
+    deployment.produce(payments(1500, seed=6, shift=1))
+    for replica in replicas:
+        replica.wait_until(lambda replica=replica: replica.metric("demur_drift_active"), "it sees the drift")
+    deployment.wait_until_decided()
+    wait_until(
+        lambda: sum(replica.metric("demur_decisions_total") for replica in replicas) == 56_500, "all count"
+    )
+    firing = [alert for alert in records(deployment.broker, deployment.alerts) if alert["state"] == "firing"]
+    assert len({alert["replica"] for alert in firing}) == len(firing) == 4
+    assert [alert["features"][0] for alert in firing if alert["primary"]] == ["score"]
+    assert deployment.audit() == (0, 0)
