@@ -60,12 +60,10 @@ def fit(
 def fit_and_save(table: Any, columns: Columns, output: Path, notes: Sequence[str] = ()) -> None:
     from connectors import reference_file
     from connectors.cli.fit_summary import print_fit
-    from monitor.reference import Reference
 
-    reference = Reference.fit(table, **asdict(columns))
-    insight = reference.insight
+    reference, dropped = _fit(table, columns)
     reference_file.save(reference, output)
-    print_fit(reference, insight, notes, output)
+    print_fit(reference, [*notes, *dropped], output)
 
 
 def open_reference(
@@ -86,13 +84,24 @@ def open_reference(
 def fit_now(table: Any, columns: Columns, notes: Sequence[str] = ()) -> Reference:
     """Fit without saving, and say on standard error what `fit` would have warned of."""
     from connectors.cli.terminal import printable
-    from monitor.reference import Reference
 
-    reference = Reference.fit(table, **asdict(columns))
+    reference, dropped = _fit(table, columns)
     left_out = [f"Left out {found.name}: {found.why}." for found in reference.findings if found.kind is None]
-    for note in (*left_out, *notes, *reference.insight.notes):
+    for note in (*left_out, *notes, *dropped, *reference.insight.notes):
         print(printable(note), file=sys.stderr)
     return reference
+
+
+def _fit(table: Any, columns: Columns) -> tuple[Reference, list[str]]:
+    """The reference, and a note if rows had to be left out of it."""
+    from monitor.columns import columns_of
+    from monitor.reference import Reference
+
+    table = columns_of(table)
+    reference = Reference.fit(table, **asdict(columns))
+    dropped = len(next(iter(table.values()))) - reference.rows
+    note = f"Left out {dropped:,} rows with a value that does not suit its column's type."
+    return reference, [note] if dropped else []
 
 
 def _check_agreement(reference: Reference, columns: Columns, path: Path) -> None:
