@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from monitor.arrays import Flags, Floats, Ints
     from monitor.events import Events
     from monitor.settings import Settings
-    from monitor.status import Status
+    from monitor.status import FeatureStatus, Status
 
 PUBLISH_EVERY = 0.25
 """Seconds. A status costs about a millisecond, so this keeps it under 1% of a core."""
@@ -37,8 +37,8 @@ class Snapshot:
     live: bool
     settings: Settings
     status: Status
-    worst: Status
-    """The status at the largest magnitude seen under the latest alert when live, else under any."""
+    peaks: tuple[FeatureStatus, ...] = ()
+    """Each feature that an alert has named, at its largest magnitude, strongest first."""
     decisions: tuple[int, ...] = (0,) * len(REASONS)
     """A count for each of REASONS; the first is of accepted events."""
     over_capacity: int = 0
@@ -78,7 +78,7 @@ class Pipeline:
         self._changed = self._alerted = False
         self._published_at = time.time() if live else 0.0
         status = monitor.status()
-        self.snapshot = Snapshot(stream, live, monitor.settings, status, status)
+        self.snapshot = Snapshot(stream, live, monitor.settings, status)
 
     @property
     def span_events(self) -> int:
@@ -92,7 +92,7 @@ class Pipeline:
         positions: Ints | None = None,
         mine: Flags | None = None,
     ) -> Decisions:
-        """Learn from all the events. Count only those that are `mine`, where other replicas answer the rest."""
+        """Learn from all the events. Count only those that are `mine`: other replicas answer the rest."""
         decisions = self.monitor.decide(events, timestamps, positions)
         self._announce(decisions.alerts)
         return self._count(decisions, events, mine)
@@ -137,12 +137,12 @@ class Pipeline:
             self._timeline.add(
                 Span(self._published_at, now, *counts, status.magnitude, alerting, self._event_time)
             )
-        afresh = not before.worst.drift_active or (before.live and self._fired > before.alerts_fired)
-        is_worst = status.drift_active and (afresh or status.magnitude >= before.worst.magnitude)
+        # A report covers the whole file, and the status page only the latest alert.
+        is_new_story = before.live and self._fired > before.alerts_fired
         self.snapshot = replace(
             before,
             status=status,
-            worst=status if is_worst else before.worst,
+            peaks=_peaks(() if is_new_story else before.peaks, status),
             decisions=tuple(self._counts.tolist()),
             over_capacity=self._over_capacity,
             alerts_fired=self._fired,
@@ -173,3 +173,11 @@ class Pipeline:
         if self._due():
             self.publish()
         return decisions
+
+
+def _peaks(earlier: tuple[FeatureStatus, ...], status: Status) -> tuple[FeatureStatus, ...]:
+    named = [feature for feature in status.features if status.alert and feature.name in status.alert.features]
+    strongest: dict[str, FeatureStatus] = {}
+    for feature in sorted([*named, *earlier], key=lambda feature: -feature.magnitude):
+        strongest.setdefault(feature.name, feature)
+    return tuple(strongest.values())

@@ -7,7 +7,7 @@ from cyclopts import App
 
 from connectors import reference_file
 from connectors.demo.payments import INCIDENTS, reference_table
-from connectors.demo.producer import Act, perform
+from connectors.demo.producer import Act, Traffic
 from monitor import Reference
 
 RATE = 200
@@ -26,9 +26,11 @@ def reference(path: Path) -> None:
 def produce(servers: str) -> None:
     """Produce for ever. Each incident lasts long enough to page, and each calm to resolve the page."""
     cycle = [act for incident in INCIDENTS for act in (Act(13 * MINUTE, incident), Act(22 * MINUTE))]
-    acts = perform(servers, itertools.chain([Act(2 * MINUTE)], itertools.cycle(cycle)), RATE)
-    for incident, _ in itertools.groupby(act.incident for act, _ in acts):
-        print(incident.story if incident else "traffic is normal", flush=True)
+    traffic = Traffic(servers, RATE)
+    for act in itertools.chain([Act(2 * MINUTE)], itertools.cycle(cycle)):
+        print(act.story, flush=True)
+        for _ in traffic.perform(act):
+            pass
 
 
 if __name__ == "__main__":

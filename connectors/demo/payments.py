@@ -26,7 +26,12 @@ class Incident:
 INCIDENTS = (
     Incident("an app release sends amounts in cents", 0.3, "amount", lambda amounts: (amounts * 100).round()),
     Incident("payments arrive from a country that the model never saw", 0.15, "country", lambda _: "XK"),
-    Incident("the device scorer fails and returns nothing", 0.4, "device_score", lambda _: np.nan),
+    Incident(
+        "a wave of freshly opened accounts starts paying",
+        0.3,
+        "account_age_days",
+        lambda ages: (ages / 25).round(1),
+    ),
 )
 
 

@@ -1,7 +1,7 @@
 """Sends the payments to a topic at a steady rate."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import msgspec
@@ -21,21 +21,30 @@ class Act:
     events: int
     incident: Incident | None = None
 
+    @property
+    def story(self) -> str:
+        return self.incident.story if self.incident else "traffic is normal"
 
-def perform(servers: str, acts: Iterable[Act], rate: int, topic: str = TOPIC) -> Iterator[tuple[Act, int]]:
-    """Produce the acts at `rate` events a second. After each tick, yield the act and the count sent."""
-    producer = Producer({"bootstrap.servers": servers, "enable.idempotence": True, "log_level": 3})
-    random = np.random.default_rng(1)
-    step = max(1, round(rate * TICK))
-    sent, due = 0, time.monotonic()
-    for act in acts:
+
+class Traffic:
+    def __init__(self, servers: str, rate: int, topic: str = TOPIC) -> None:
+        self.sent = 0
+        self._servers, self._rate, self._topic = servers, rate, topic
+        self._producer = Producer({"bootstrap.servers": servers, "log_level": 3})
+        self._random = np.random.default_rng(1)
+
+    def perform(self, act: Act) -> Iterator[None]:
+        """Produce the act at the rate, yielding after each tick."""
+        step, began = max(1, round(self._rate * TICK)), time.monotonic()
         for done in range(0, act.events, step):
-            rows = rows_of(payments(random, min(step, act.events - done), act.incident))
+            rows = rows_of(payments(self._random, min(step, act.events - done), act.incident))
             for row in rows:
-                producer.produce(topic, msgspec.json.encode(row))
-            if producer.flush(DELIVERY_TIMEOUT):
-                raise ConnectionError(f"The broker at {servers} takes no events for the topic {topic}.")
-            sent += len(rows)
-            yield act, sent
-            due += len(rows) / rate
-            time.sleep(max(0, due - time.monotonic()))
+                self._producer.produce(self._topic, msgspec.json.encode(row))
+            if self._producer.flush(DELIVERY_TIMEOUT):
+                raise ConnectionError(f"The broker at {self._servers} takes no events for {self._topic}.")
+            self.sent += len(rows)
+            yield
+            time.sleep(max(0, began + (done + len(rows)) / self._rate - time.monotonic()))
+
+    def close(self) -> None:
+        self._producer.close()

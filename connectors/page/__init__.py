@@ -14,21 +14,24 @@ PLOTTED_FEATURES = 6
 
 
 def render(snapshot: Snapshot, paging: Paging | None = None) -> str:
-    # A reader wants to see the drift even when it is over.
-    current = snapshot.status.drift_active or not snapshot.worst.drift_active
-    shown = snapshot.status if current else snapshot.worst
-    named = shown.alert.features if shown.alert else ()
-    features = sorted(shown.features, key=lambda feature: (feature.name not in named, -feature.magnitude))
+    status = snapshot.status
+    # A reader wants to see a drift even when it is over.
+    peaks = {} if snapshot.live and status.alert else {feature.name: feature for feature in snapshot.peaks}
+    named = {*peaks, *(status.alert.features if status.alert else ())}
+    features = sorted(
+        (peaks.get(feature.name, feature) for feature in status.features),
+        key=lambda feature: (feature.name not in named, -feature.magnitude),
+    )
     return _template().render(
         snapshot=snapshot,
-        status=snapshot.status,
+        status=status,
         verdict=verdict(snapshot),
         paging=paging,
         reasons=[
             (why, count) for why, count in zip(REASONS, snapshot.decisions, strict=True) if why and count
         ],
         timeline=timeline_chart(snapshot),
-        current=current,
+        at_peak=bool(peaks),
         named=named,
         features=[(feature, cell_chart(feature)) for feature in features[:PLOTTED_FEATURES]],
     )

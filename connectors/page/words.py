@@ -12,21 +12,17 @@ _FARTHEST = 5e10
 
 
 def verdict(snapshot: Snapshot) -> str:
-    status, worst = snapshot.status, snapshot.worst
+    status = snapshot.status
     if status.alert:
         return (
-            f"Drifting{_place(status.alert.features)}: at least {percent(status.magnitude)} of traffic "
+            f"Drifting{'' if snapshot.live else ' at the end'}{_place(status.alert.features)}: at least {percent(status.magnitude)} of traffic "
             "differs from the reference."
         )
     if not snapshot.decided:
         return "No events yet."
-    if worst.alert:
-        return (
-            f"No drift {'now' if snapshot.live else 'at the end'}, but earlier at least "
-            f"{percent(worst.magnitude)} of traffic differed{_place(worst.alert.features)}."
-        )
-    if snapshot.alerts_fired:
-        return "No drift now, after a brief alert."
+    if snapshot.peaks or snapshot.alerts_fired:
+        place = _place([feature.name for feature in snapshot.peaks])
+        return f"No drift {'now' if snapshot.live else 'at the end'}, but there was earlier{place}."
     if snapshot.decisions[-1] > snapshot.decided / 2:
         return "Most events are invalid, so little can be said about drift."
     return f"No drift found in {snapshot.decided:,} events."
@@ -35,7 +31,7 @@ def verdict(snapshot: Snapshot) -> str:
 def percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
-    return f"{share:.1%}" if 0 < share < 0.1 else f"{share:.0%}"
+    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
 def moment(seconds: float) -> str:
