@@ -66,10 +66,10 @@ def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
     if few_words and (len(distinct) > MAX_CODES or not profile.words):
         if left_out := bookkeeping.why_not_numbers(name, numbers, distinct, whole):
             return None, left_out
-        if whole and len(distinct) <= MAX_CODES:
-            why = "true or false" if _is_truth(profile) else "few whole numbers"
-        elif whole and profile.share(_LEADING_ZERO.fullmatch):
+        if whole and profile.share(_LEADING_ZERO.fullmatch):
             why = "codes with leading zeros"
+        elif whole and len(distinct) <= MAX_CODES:
+            why = "true or false" if _is_truth(profile) else "few whole numbers"
         elif whole and bookkeeping.names_a_code(name):
             why = "whole numbers, named as a code"
         else:

@@ -1,7 +1,9 @@
 """What a reference column holds, summed up for choosing its type."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -9,7 +11,8 @@ import numpy as np
 from monitor.arrays import Floats
 from monitor.coercion import numbers_of
 from monitor.columns import Column
-from monitor.values import UNREADABLE, category_of, vector_of
+from monitor.limits import MAX_VALUE_LENGTH
+from monitor.values import CONTAINERS, UNREADABLE, category_of, vector_of
 
 GLANCE = 2000
 """Rows, spread over the column, that settle questions of form, such as whether it holds dates."""
@@ -36,16 +39,21 @@ class Profile:
         words = count_categories(column[~numeric])
         return Profile(len(column), numbers[np.isfinite(numbers)], words, int(blank.sum()), glance)
 
-    def share(self, test: Any) -> float:
+    def share(self, test: Callable[[str], object]) -> float:
         """The share of present values whose text passes `test`."""
-        return sum(bool(test(str(value).strip())) for value in self.glance) / max(1, len(self.glance))
+        return sum(map(bool, map(test, self._texts))) / max(1, len(self.glance))
+
+    @cached_property
+    def _texts(self) -> list[str]:
+        singles = (value for value in self.glance if not isinstance(value, CONTAINERS))
+        return [str(value)[:MAX_VALUE_LENGTH].strip() for value in singles]
 
     def widths(self) -> Counter[int]:
         """How many of the sampled values are lists of numbers, by length."""
         widths: Counter[int] = Counter()
         for value in self.glance:
             try:
-                if (vector := vector_of(value)) is not None:
+                if isinstance(value, (str, *CONTAINERS)) and (vector := vector_of(value)) is not None:
                     widths[len(vector)] += 1
             except UNREADABLE:
                 continue

@@ -27,12 +27,12 @@ LARGEST_EPOCH_SECONDS = 1e11
 _PLAIN_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+][0-9]+)?")
 _WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*)(\.0*)?")
 _NUMBERS = (int, float, Decimal, np.number, np.bool_)
-_CONTAINERS = (dict, list, tuple, set, np.ndarray)
+CONTAINERS = (dict, list, tuple, set, np.ndarray)
 
 
 def text_of(value: Any) -> str | None:
     """A single value as trimmed text, or None where it is missing."""
-    if isinstance(value, _CONTAINERS):
+    if isinstance(value, CONTAINERS):
         raise TypeError("a list or object where a single value belongs")
     text = value.decode() if isinstance(value, bytes) else str(value)
     if len(text) > MAX_VALUE_LENGTH:
@@ -69,7 +69,7 @@ def vector_of(value: Any) -> Floats | None:
     """A list of numbers, also as a CSV cell holds it: "[0.1, 0.2]". None where it is missing."""
     if isinstance(value, str) and value.lstrip().startswith("["):
         value = value.strip().strip("[]").replace(",", " ").split()
-    elif not isinstance(value, _CONTAINERS) and text_of(value) is None:
+    elif not isinstance(value, CONTAINERS) and text_of(value) is None:
         return None
     with np.errstate(over="ignore"):
         vector = np.asarray(value, np.float32)
