@@ -1,14 +1,20 @@
 """Each command prints Markdown tables and saves them under build/benchmarks. A missed target is bold."""
 
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from cyclopts import App, Parameter
-from threadpoolctl import threadpool_limits
 
-from benchmarks import calm, comparisons, drifts
+from benchmarks import calm, comparisons, drifts, rivals
+from benchmarks.abstention import abstention_rows
 from benchmarks.figures import publish
+from benchmarks.pages import write_pages
 from benchmarks.real import STREAMS, real_streams
 from benchmarks.scenarios import DRIFTS
+from benchmarks.speed import interfaces, library, sidecar
+from tests.kafka.broker import ApacheKafka
 
 app = App(name="python -m benchmarks", help=__doc__, default_parameter=Parameter(negative=()))
 
@@ -56,5 +62,90 @@ def compare(*, trials: int = 200):
     publish("compare-experiments", comparisons.experiments(trials))
 
 
-with threadpool_limits(1):
-    app()
+@app.command
+def peers(*names: str):
+    """Delay and false alarms beside other tools. The first run installs them, and takes about an hour."""
+    publish("peers", rivals.side_by_side(names or rivals.PEERS))
+
+
+@app.command
+def abstention(data: Path, /):
+    """Error, coverage and cost of a real model behind each kind of gate."""
+    publish("abstention", abstention_rows(data))
+
+
+@contextmanager
+def _kafka():
+    with TemporaryDirectory() as folder, ApacheKafka(folder) as broker:
+        yield broker, Path(folder)
+
+
+@app.command
+def speed(*, rounds: int = 3):
+    """Events per CPU second beside the fastest peers, in alternating rounds. Needs Java and Maven."""
+    with _kafka() as (broker, folder):
+        publish(
+            "speed", chain(sidecar.kafka_rows(broker, folder, rounds), library.library_rows(folder, rounds))
+        )
+
+
+@app.command
+def shapes():
+    """The library and the file commands on inputs of other shapes and sizes."""
+    publish("shapes", interfaces.shape_rows())
+    publish("batches", interfaces.batch_rows())
+    with TemporaryDirectory() as folder:
+        publish("commands", interfaces.command_rows(Path(folder)))
+
+
+@app.command
+def modes():
+    """The sidecar with each client, codec and kind of delivery."""
+    with _kafka() as (broker, folder):
+        publish("modes", sidecar.mode_rows(broker, folder))
+
+
+@app.command
+def latency():
+    """Event to decision through Kafka at 1,000 events a second, and the sidecar at rest."""
+    with _kafka() as (broker, folder):
+        publish("latency", sidecar.latency_rows(broker, folder))
+
+
+@app.command
+def soak(*, events: int = 10_000_000):
+    """The sidecar's speed and memory over a long run."""
+    with _kafka() as (broker, folder):
+        publish("soak", sidecar.soak_rows(broker, folder, events))
+
+
+@app.command
+def report():
+    """Put the saved tables into docs/, and draw its plots."""
+    write_pages()
+
+
+@app.command(name="all")
+def everything(data: Path, /):
+    """Every benchmark, then the report."""
+    real(data)
+    abstention(data)
+    for section in (
+        delay,
+        cost,
+        recovery,
+        quiet,
+        daily,
+        compare,
+        peers,
+        speed,
+        shapes,
+        modes,
+        latency,
+        soak,
+        report,
+    ):
+        section()
+
+
+app()

@@ -1,12 +1,13 @@
 """A measured figure beside its target, and tables of them."""
 
 import json
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-RESULTS = Path("build/benchmarks")
+RESULTS = Path(os.environ.get("BENCHMARK_RESULTS", "build/benchmarks"))
 
 
 @dataclass(frozen=True)

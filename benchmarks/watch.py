@@ -1,4 +1,4 @@
-"""Run a monitor at its default settings over a stream, and keep what it said."""
+"""Run a monitor over a stream, and keep what it said."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -52,9 +52,9 @@ class Watched:
         return alert.index - onset if alert else np.inf
 
 
-def watch(reference, table, until_alert_after=None):
+def watch(reference, table, until_alert_after=None, **settings):
     """Decide every event of `table`, or stop at the first alert from event `until_alert_after` on."""
-    monitor = Monitor(reference)
+    monitor = Monitor(reference, **settings)
     events = monitor.encode(table)
     probabilities, alerts = [], []
     for start in range(0, len(events), BATCH):

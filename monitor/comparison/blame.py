@@ -60,11 +60,7 @@ def compare_features(
 def responsible(features: tuple[FeatureComparison, ...]) -> tuple[str, ...]:
     """The classifier's first choice, and each other feature with a clear part in the difference."""
     level = FALSE_BLAME / (2 * len(features))
-    farthest = max(
-        feature.distance
-        for feature in features
-        if feature.distance_p_value <= level or feature is features[0]
-    )
+    farthest = max((each.distance for each in features if each.distance_p_value <= level), default=0.0)
     return tuple(
         feature.name
         for feature in features

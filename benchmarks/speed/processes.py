@@ -1,0 +1,36 @@
+"""What a whole `demur` command costs."""
+
+import os
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+
+import psutil
+
+DEMUR = [sys.executable, "-m", "connectors.cli"]
+MEGABYTE = 1e6
+
+
+@dataclass(frozen=True)
+class Cost:
+    wall: float
+    cpu: float
+    peak_megabytes: float
+
+
+def run_demur(*arguments):
+    start = time.perf_counter()
+    process = subprocess.Popen(
+        [*DEMUR, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
+    watched, peak = psutil.Process(process.pid), 0
+    # The kernel's own peak would include this process's memory, from before the exec.
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        peak = max(peak, watched.memory_info().rss)
+        time.sleep(0.005)
+    _, status, usage = ended
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        raise subprocess.CalledProcessError(process.returncode, process.args)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / MEGABYTE)

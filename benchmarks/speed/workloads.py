@@ -1,0 +1,60 @@
+"""Tables of several shapes, and the same rows as messages and files."""
+
+import json
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.scenarios import base, columns
+
+DIGITS = 5
+EMBEDDING_WIDTH = 384
+
+
+def numeric(rng, rows, features=20):
+    return columns(base(rng, rows, features).round(DIGITS))
+
+
+def drifting(rng, rows):
+    table = numeric(rng, rows)
+    return table | {"x7": (table["x7"] + 1).round(DIGITS)}
+
+
+def categorical(rng, rows):
+    words = np.array([f"value-{code}" for code in range(200)], dtype=object)
+    return numeric(rng, rows, 4) | {f"c{at}": words[rng.zipf(1.5, rows) % len(words)] for at in range(16)}
+
+
+def with_gaps(rng, rows):
+    table, gap = numeric(rng, rows), rng.integers(20, size=rows)
+    return {name: np.where(gap == at, np.nan, values) for at, (name, values) in enumerate(table.items())}
+
+
+def with_region(rng, rows):
+    return numeric(rng, rows) | {
+        "region": np.array(list("abcdefgh"), dtype=object)[rng.integers(8, size=rows)]
+    }
+
+
+def with_embedding(rng, rows):
+    return numeric(rng, rows, 4) | {"text": rng.standard_normal((rows, EMBEDDING_WIDTH), np.float32)}
+
+
+def rows_of(table):
+    return [
+        dict(zip(table, row, strict=True)) for row in zip(*(c.tolist() for c in table.values()), strict=True)
+    ]
+
+
+def messages(table):
+    return [json.dumps(row).encode() for row in rows_of(table)]
+
+
+def write(table, path):
+    if path.suffix == ".jsonl":
+        path.write_bytes(b"\n".join(messages(table)))
+    elif path.suffix == ".parquet":
+        pd.DataFrame(table).to_parquet(path)
+    else:
+        pd.DataFrame(table).to_csv(path, index=False)
+    return path
