@@ -1,6 +1,7 @@
 """Columns that keep books rather than describe an event: every live value of theirs would look new."""
 
 import re
+from itertools import groupby
 
 import numpy as np
 
@@ -27,7 +28,7 @@ LONG_NUMBER = 1e14
 _INDEX_NAME = re.compile(r"|Unnamed: \d+|column0+|__index_level_\d+__")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|key))$|[a-z](Id|ID)$")
 _CODE_NAME = re.compile(r"(?i)(^|[\W_])(zip|zip_?code|post(al)?_?code|postal|mcc|sku)$")
-_YEAR_NAME = re.compile(r"(?i)year|yr")
+_CALENDAR_NAME = re.compile(r"(?i)year|yr|quarter|month|mnth|week")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/])\d\d?\2\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}|\d{8}T\d{4,6}"
     r"|(\w{3,9},? )?(\d\d?[- ]{month}[- ]\d\d(\d\d)?|{month} \d\d?,? \d{4}))([T ,Z].*)?".replace(
@@ -49,18 +50,24 @@ def holds_dates(profile: Profile) -> bool:
     return profile.share(_DATE.fullmatch) >= MOST or profile.share(_COMPACT_DATE.fullmatch) == 1
 
 
-def why_not_numbers(name: str, numbers: Floats, distinct: Floats, whole: bool) -> str | None:
+def is_passing_calendar(name: str, profile: Profile) -> bool:
+    """A year or month that never comes round again in the reference, so that the next will be new."""
+    if not _CALENDAR_NAME.fullmatch(name) or len(profile.glance) < ENOUGH_VALUES:
+        return False
+    runs = [text for text, _ in groupby(map(str, profile.glance))]
+    return len(runs) == len(set(runs))
+
+
+def why_not_numbers(numbers: Floats, distinct: Floats, whole: bool) -> str | None:
     """What a column of numbers is, if it is no measurement. `distinct` is sorted."""
     if len(numbers) < ENOUGH_VALUES:
         return None
-    steps = np.diff(numbers)
-    if whole and _YEAR_NAME.fullmatch(name) and (steps >= 0).all():
-        return "the calendar year, which only grows"
     low, high = np.quantile(numbers, [0.01, 0.99])
     if any(EPOCH_SECONDS[0] * unit < low < high < EPOCH_SECONDS[1] * unit for unit in (1, 1e3, 1e6, 1e9)):
         return "timestamps or serial numbers"
     if len(distinct) < ENOUGH_VALUES:
         return None
+    steps = np.diff(numbers)
     ordered = max(np.mean(steps >= 0), np.mean(steps <= 0)) > STEADY_RISE
     if ordered and distinct[-1] - distinct[0] > SHORT_RANGE and _follows_the_row(numbers):
         return "a counter: it moves steadily with the row number"

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitor import bookkeeping
+from monitor.arrays import Floats
 from monitor.bookkeeping import MOST
 from monitor.columns import Column
 from monitor.errors import InputError
@@ -50,6 +51,8 @@ def choose(name: str, column: Column, asked: str | None) -> Choice:
         return Feature(name, Kind.CATEGORICAL, optional=True), "always missing, so any value will be new"
     if bookkeeping.holds_dates(profile):
         return None, "timestamps; --time orders the rows by them"
+    if bookkeeping.is_passing_calendar(name, profile):
+        return None, "a part of the date that only moves on"
     if (widths := profile.widths()).total() > len(profile.glance) / 2:
         return _embedding(name, profile, widths)
     if not len(profile.numbers) and not profile.words and column.dtype == object:
@@ -64,7 +67,7 @@ def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
     few_words = len(profile.words) <= MAX_BLANKS or profile.words.total() < (1 - MOST) * len(numbers)
     why = "text" if not len(numbers) else "text and numbers"
     if few_words and (len(distinct) > MAX_CODES or not profile.words):
-        if left_out := bookkeeping.why_not_numbers(name, numbers, distinct, whole):
+        if left_out := bookkeeping.why_not_numbers(numbers, distinct, whole):
             return None, left_out
         if whole and profile.share(_LEADING_ZERO.fullmatch):
             why = "codes with leading zeros"
@@ -73,7 +76,7 @@ def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
         elif whole and bookkeeping.names_a_code(name):
             why = "whole numbers, named as a code"
         else:
-            return _numeric(name, profile, "constant" if len(distinct) == 1 else "numbers")
+            return _numeric(name, profile, _range(distinct))
     feature = _categorical(name, column, profile)
     novelty = feature.novelty * profile.rows / (profile.rows - profile.missing)
     if left_out := bookkeeping.why_not_categories(profile, len(feature.categories), novelty):
@@ -84,6 +87,8 @@ def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
 
 def _numeric(name: str, profile: Profile, why: str) -> Choice:
     blanks = tuple(word for word, _ in profile.words.most_common(MAX_BLANKS))
+    if profile.missing:
+        why += f"; {profile.missing:,} missing"
     if blanks:
         why += f"; counted as missing: {', '.join(map(example, blanks))}"
     return Feature(name, Kind.NUMERIC, blanks=blanks, optional=bool(profile.missing or blanks)), why
@@ -107,6 +112,12 @@ def _embedding(name: str, profile: Profile, widths: Counter[int]) -> Choice:
     if width > MAX_EMBEDDING_WIDTH:
         raise InputError(f"Column {name!r} has lists of {width} numbers; the limit is {MAX_EMBEDDING_WIDTH}.")
     return Feature(name, Kind.EMBEDDING, width, optional=bool(profile.missing)), f"lists of {width} numbers"
+
+
+def _range(distinct: Floats) -> str:
+    if len(distinct) == 1:
+        return f"constant at {distinct[0]:g}"
+    return f"numbers from {distinct[0]:g} to {distinct[-1]:g}"
 
 
 def _is_truth(profile: Profile) -> bool:

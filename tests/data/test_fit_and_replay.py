@@ -66,9 +66,9 @@ def test_replay_agrees_with_the_library(demur):
     assert [record["accept_probability"] for record in decisions] == expected.accept_probability.tolist()
     assert (alert["state"], alert["features"][0]) == ("firing", "score")
     assert 1500 < alert["index"] == expected.alerts[0].index < 1700
-    assert summary.startswith("Drifting in score")
+    assert re.match("Drifting.* in score", summary)
     assert re.search(f"Abstained +{np.count_nonzero(~expected.accepted):,}", summary)
-    assert "Drifting in score" in Path("page").read_text()
+    assert summary.splitlines()[0] in Path("page").read_text()
 
 
 def test_every_format_and_a_table_as_reference_decide_alike(demur):
