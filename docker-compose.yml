@@ -73,7 +73,7 @@ services:
     <<: *demur
     restart: unless-stopped
     entrypoint: [python, -m, connectors.demo]
-    command: [produce, "kafka:19092"]
+    command: [produce, "kafka:19092", payments]
     depends_on:
       demur: {condition: service_healthy}
 

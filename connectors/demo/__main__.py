@@ -1,4 +1,4 @@
-"""The Compose stack's traffic: python -m connectors.demo reference FILE | produce HOST:PORT"""
+"""The Compose stack's traffic: python -m connectors.demo reference FILE | produce HOST:PORT TOPIC"""
 
 import itertools
 from pathlib import Path
@@ -23,10 +23,10 @@ def reference(path: Path) -> None:
 
 
 @app.command
-def produce(servers: str) -> None:
+def produce(servers: str, topic: str) -> None:
     """Produce for ever. Each incident lasts long enough to page, and each calm to resolve the page."""
     cycle = [act for incident in INCIDENTS for act in (Act(13 * MINUTE, incident), Act(22 * MINUTE))]
-    traffic = Traffic(servers, RATE)
+    traffic = Traffic(servers, topic, RATE)
     for act in itertools.chain([Act(2 * MINUTE)], itertools.cycle(cycle)):
         print(act.story, flush=True)
         for _ in traffic.perform(act):

@@ -1,5 +1,6 @@
 """The real sidecar loop on the embedded broker, through three incidents."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,7 +13,8 @@ from rich.live import Live
 
 from connectors.demo.display import Display
 from connectors.demo.payments import INCIDENTS, REFERENCE_ROWS, reference_table
-from connectors.demo.producer import TICK, TOPIC, Act, Traffic
+from connectors.demo.producer import TICK, Act, Traffic
+from connectors.kafka import gate
 from connectors.kafka.connection import TIMEOUT, Connection
 from connectors.kafka.embedded import embedded_broker
 from connectors.kafka.job import Job
@@ -21,11 +23,14 @@ from connectors.pipeline import Pipeline
 from connectors.server import serve
 from monitor import Monitor, Reference
 
+TOPIC = "payments"
 JOB = Job(input_topic=TOPIC, output_topic=f"{TOPIC}.decisions", group="demo")
 ACTS = (Act(5000), *(act for incident in INCIDENTS for act in (Act(4000, incident), Act(5000))))
 
 
 def play(console: Console, rate: int, port: int) -> None:
+    # The display tells of alerts already.
+    logging.getLogger(gate.__name__).setLevel(logging.ERROR)
     pipeline = Pipeline(Monitor(Reference.fit(reference_table())), TOPIC)
     total = sum(act.events for act in ACTS)
     with serve(pipeline, port=port) as url, embedded_broker() as broker:
@@ -36,7 +41,7 @@ def play(console: Console, rate: int, port: int) -> None:
         )
         with (
             _sidecar(broker, pipeline) as wait,
-            closing(Traffic(broker, rate)) as traffic,
+            closing(Traffic(broker, TOPIC, rate)) as traffic,
             Live(console=console, auto_refresh=False) as live,
         ):
             display = Display(live)
@@ -65,7 +70,8 @@ def _sidecar(broker: str, pipeline: Pipeline) -> Iterator[Callable[[int], None]]
     creator.close()
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
-        connection = Connection(bootstrap_servers=broker, client="confluent")
+        # kafka-python cannot work out the embedded broker's version.
+        connection = Connection(bootstrap_servers=broker, kafka_property=("api_version=2.3",))
         loop = thread.submit(run_sidecar, connection, JOB, pipeline, stop)
 
         def wait(events: int) -> None:

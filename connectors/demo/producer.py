@@ -10,7 +10,6 @@ from confluent_kafka import Producer
 
 from connectors.demo.payments import Incident, payments, rows_of
 
-TOPIC = "payments"
 TICK = 0.05
 """Seconds of traffic sent at once."""
 DELIVERY_TIMEOUT = 30.0
@@ -27,7 +26,7 @@ class Act:
 
 
 class Traffic:
-    def __init__(self, servers: str, rate: int, topic: str = TOPIC) -> None:
+    def __init__(self, servers: str, topic: str, rate: int) -> None:
         self.sent = 0
         self._servers, self._rate, self._topic = servers, rate, topic
         self._producer = Producer({"bootstrap.servers": servers, "log_level": 3})

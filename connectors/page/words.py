@@ -14,10 +14,8 @@ _FARTHEST = 5e10
 def verdict(snapshot: Snapshot) -> str:
     status = snapshot.status
     if status.alert:
-        return (
-            f"Drifting{'' if snapshot.live else ' at the end'}{_place(status.alert.features)}: at least {percent(status.magnitude)} of traffic "
-            "differs from the reference."
-        )
+        place = ("" if snapshot.live else " at the end") + _place(status.alert.features)
+        return f"Drifting{place}: at least {percent(status.magnitude)} of traffic differs from the reference."
     if not snapshot.decided:
         return "No events yet."
     if snapshot.peaks or snapshot.alerts_fired:
