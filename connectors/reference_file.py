@@ -12,13 +12,13 @@ from typing import Annotated, Any
 
 import msgspec
 import numpy as np
-from monitor.reference import Reference
 from numpy.typing import NDArray
 
 from connectors.atomic import replacing
 from monitor.errors import InputError
 from monitor.events import UNSEEN, Events
-from monitor.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_EMBEDDING_WIDTH
+from monitor.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_EMBEDDING_WIDTH, MAX_VALUE_LENGTH
+from monitor.reference import Reference
 from monitor.schema import Feature, Kind, Schema
 
 MAGIC = b"\x89demur\r\n"
@@ -117,7 +117,11 @@ def _sample(header: _Header, data: memoryview) -> Events:
 def _is_sound(feature: Feature) -> bool:
     widest = MAX_EMBEDDING_WIDTH if feature.kind is Kind.EMBEDDING else 1
     sized = 1 <= feature.width <= widest and len(feature.categories) <= MAX_CATEGORIES
-    return sized and 0 <= feature.novelty <= 1
+    return (
+        sized
+        and all(len(text) <= MAX_VALUE_LENGTH for text in feature.categories)
+        and 0 <= feature.novelty <= 1
+    )
 
 
 def _check(header: _Header, sample: Events) -> None:

@@ -22,7 +22,7 @@ ID_NOVELTY = 0.8
 """Where more values than this are new, what is left says little about the stream."""
 TEXT_NOVELTY = 0.3
 TEXT_WORDS = 5
-LONG_NUMBER = 1e14
+LONG_NUMBERS = (1e14, 1e21)
 """Whole numbers this long are card, account or generated ids, not amounts."""
 
 _INDEX_NAME = re.compile(r"|Unnamed: \d+|column0+|__index_level_\d+__")
@@ -58,6 +58,7 @@ def is_passing_calendar(name: str, profile: Profile) -> bool:
     return len(runs) == len(set(runs))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def why_not_numbers(numbers: Floats, distinct: Floats, whole: bool) -> str | None:
     """What a column of numbers is, if it is no measurement. `distinct` is sorted."""
     if len(numbers) < ENOUGH_VALUES:
@@ -75,7 +76,7 @@ def why_not_numbers(numbers: Floats, distinct: Floats, whole: bool) -> str | Non
         # Draws from a range this narrow would collide far more often.
         if distinct[-1] - distinct[0] < 2 * len(distinct) or _follows_the_row(numbers):
             return "a counter: whole numbers that do not repeat"
-        if abs(np.median(numbers)) > LONG_NUMBER:
+        if LONG_NUMBERS[0] < abs(np.median(numbers)) < LONG_NUMBERS[1]:
             return "an id: long whole numbers that do not repeat"
     return None
 

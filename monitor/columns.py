@@ -63,6 +63,8 @@ def _array(name: Any, values: Any) -> Column:
     if isinstance(values, np.ndarray):
         if np.ma.is_masked(values):
             return objects(values.tolist())
+        if values.dtype.kind == "m":
+            values = values / np.timedelta64(1, "s")
         if values.ndim:
             return np.asarray(values) if values.dtype.kind in "fiubMO" else values.astype(object)
     if isinstance(values, list | tuple | range):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -44,6 +44,8 @@ def text_of(value: Any) -> str | None:
 
 def number_of(value: Any, blanks: tuple[str, ...] = ()) -> float:
     """NaN where the value is missing, or is one of the column's own words for that."""
+    if isinstance(value, timedelta):
+        return value.total_seconds()
     if isinstance(value, _NUMBERS):
         return float(value)
     text = text_of(value)

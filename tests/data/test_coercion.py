@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
 import numpy as np
@@ -91,6 +91,12 @@ def test_what_is_no_number_is_invalid(value):
 )
 def test_categories(value, code):
     assert read(CODE, value).codes.item() == code
+
+
+@pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_a_duration_is_its_seconds(table):
+    numbers = AMOUNT.coerce(table({"x": [timedelta(minutes=1.5), None]})).numbers
+    np.testing.assert_equal(numbers, [[90, np.nan]])
 
 
 def test_a_new_category_keeps_its_text():

@@ -95,6 +95,7 @@ def test_a_nonsensical_header_is_refused(path, content, key, feature, value):
         (lambda header: header.update(segment="amount"), "segment"),
         (lambda header: header["schema"]["features"][2]["categories"].pop(), "category"),
         (lambda header: header["schema"]["features"][1].update(name="amount"), "repeated"),
+        (lambda header: header["schema"]["features"][2]["categories"].append("a" * 5000), "out of range"),
     ],
 )
 def test_a_header_that_contradicts_the_sample_is_refused(path, content, edit, message):
