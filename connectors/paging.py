@@ -56,7 +56,7 @@ class PagingLog:
         known = np.flatnonzero(np.isfinite(times))
         for alert in decisions.alerts:
             if alert.state is not AlertState.CHANGED:
-                row = np.searchsorted(known, alert.index - decisions.first_index, side="right") - 1
+                row = int(np.searchsorted(known, alert.index - decisions.first_index, side="right")) - 1
                 self._switches.append(times[known[max(row, 0)]] / 60 if len(known) else self._latest)
         if len(known):
             self._latest = times[known[-1]] / 60

@@ -42,10 +42,12 @@ class Display:
 
 def _panel(snapshot: Snapshot, width: int) -> Panel:
     status, spans = snapshot.status, snapshot.timeline[-max(width, 1) :]
+    # A span of a few events would make the line jump.
+    smoothed = [earlier.joined(span) for earlier, span in zip(spans[:1] + spans, spans, strict=False)]
     lines = Table.grid(padding=(0, 1))
     for title, colour, shares in (
         ("magnitude ", "blue", [span.magnitude for span in spans]),
-        ("abstention", "yellow", [span.abstained / span.events for span in spans]),
+        ("abstention", "yellow", [span.abstained / span.events for span in smoothed]),
     ):
         bars = "".join(LEVELS[1 + round(7 * min(share / FULL_LEVEL, 1))] for share in shares)
         lines.add_row(title, f"{percent(shares[-1] if shares else 0):>5}", Text(bars, colour))

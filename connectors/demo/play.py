@@ -25,6 +25,8 @@ from monitor import Monitor, Reference
 
 TOPIC = "payments"
 JOB = Job(input_topic=TOPIC, output_topic=f"{TOPIC}.decisions", group="demo")
+PROPERTIES = ("api_version=2.3", "session.timeout.ms=3000")
+"""kafka-python cannot work out the embedded broker's version, and a join there takes a session timeout."""
 ACTS = (Act(5000), *(act for incident in INCIDENTS for act in (Act(4000, incident), Act(5000))))
 
 
@@ -45,6 +47,7 @@ def play(console: Console, rate: int, port: int) -> None:
             Live(console=console, auto_refresh=False) as live,
         ):
             display = Display(live)
+            display.show(pipeline.snapshot)
             wait(0)
             for act in ACTS:
                 display.begin(act, traffic.sent)
@@ -70,8 +73,7 @@ def _sidecar(broker: str, pipeline: Pipeline) -> Iterator[Callable[[int], None]]
     creator.close()
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
-        # kafka-python cannot work out the embedded broker's version.
-        connection = Connection(bootstrap_servers=broker, kafka_property=("api_version=2.3",))
+        connection = Connection(bootstrap_servers=broker, kafka_property=PROPERTIES)
         loop = thread.submit(run_sidecar, connection, JOB, pipeline, stop)
 
         def wait(events: int) -> None:
