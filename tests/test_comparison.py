@@ -116,10 +116,19 @@ def test_bounds_hold_and_say_when_they_are_vacuous(rng, rows, vacuous):
     assert bounds.vacuous == vacuous
 
 
-def test_rows_in_time_order_get_a_note(rng):
-    notes = [compare(*(columns(base(rng, 300, 2, memory)) for _ in "ab")).notes for memory in (0, 0.9)]
-    assert notes[0] == ()
-    assert "independent rows" in notes[1][0]
+def test_wander_in_time_is_no_drift_but_a_shift_beyond_it_is(rng):
+    def wandering(rng, n, shift=0):
+        return columns(base(rng, n, 2, memory=0.8)), columns(base(rng, n, 2, memory=0.8) + shift)
+
+    assert rejections(wandering, 1500, 20) <= 0.15
+    assert compare(*wandering(rng, 1500, shift=1)).drift
+
+
+def test_order_that_is_not_wander_costs_no_power(rng):
+    a, b = rng.normal(size=(2, 2000))
+    late_change = np.r_[b[:1800], b[1800:] + 3]
+    assert compare({"x": a}, {"x": late_change}).p_value < 1e-6
+    assert compare({"x": np.sort(a)}, {"x": np.sort(b) + 0.4}, numeric=["x"]).p_value < 1e-6
 
 
 def test_bad_input_is_refused_with_its_cause(rng):

@@ -32,7 +32,8 @@ class Measured:
         try:
             yield self
         finally:
-            self.process.kill()
+            if self.process.poll() is None:
+                self.process.kill()
             self.process.wait()
             self.reader.close()
 

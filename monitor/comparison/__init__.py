@@ -1,6 +1,6 @@
 """The classifier two-sample test (C2ST) between two tables."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +59,7 @@ def compare(
     alpha: float = ALPHA,
     tolerance: float = DEFAULTS.tolerance,
     seed: int = DEFAULTS.seed,
-    ignore: Iterable[str] = (),
+    ignore: Collection[str] = (),
     categorical: Iterable[str] = (),
     numeric: Iterable[str] = (),
     time: str | None = None,
@@ -78,16 +78,18 @@ def compare(
     with threadpool_limits(1):
         pool = Pool.of(schema, a, b, rng)
         design = pool.design(linear=classifier == "logistic")
-        stages = train_stages(design, pool.in_b, classifier, rng)
+        stages = train_stages(design, pool, classifier, rng)
         half = stages[HALF]
         by_feature = compare_features(pool, design, half, rng)
     scores, in_b = half.scores[~half.trained], pool.in_b[~half.trained]
     held_out = accuracy.balanced_accuracy(scores, in_b)
-    distance, magnitude = accuracy.distance(scores, in_b, alpha)
-    p_value = staged_p_value(stages, pool.in_b)
+    distance, magnitude = accuracy.distance(scores, in_b, pool.runs[~half.trained], alpha)
+    p_value = staged_p_value(stages, pool)
     drift = p_value <= alpha and distance > tolerance
     t_tests = [each.t_test_p_value for each in by_feature if each.t_test_p_value is not None]
-    left_out = [f"{finding.name} is left out: {finding.why}." for finding in findings if finding.kind is None]
+    left_out = [
+        f"{f.name} is left out: {f.why}." for f in findings if f.kind is None and f.name not in ignore
+    ]
     return Comparison(
         drift=drift,
         p_value=p_value,

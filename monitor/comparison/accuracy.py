@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from monitor.arrays import Flags, Floats, Ints
+from monitor.comparison.runs import rows_per_independent
 from monitor.comparison.stages import Stage
 
 THRESHOLDS = (0.005, 0.02, 0.06, 0.15, 0.3, 0.5, 0.7, 0.85, 0.94, 0.98, 0.995)
@@ -57,18 +58,19 @@ def power(accuracy: float, in_b: Flags, alpha: float) -> float:
     return float(stats.norm.sf(critical, accuracy, spread))
 
 
-def distance(scores: Floats, in_b: Flags, alpha: float) -> tuple[float, float]:
+def distance(scores: Floats, in_b: Flags, runs: Ints, alpha: float) -> tuple[float, float]:
     """max over t of P_b(score > t) - P_a(score > t): its estimate, and a Clopper-Pearson lower bound."""
     above = scores > np.append(np.quantile(scores, THRESHOLDS), 0)[:, None]
     risk = alpha / (2 * len(above))
-    (size_a, size_b), in_a = np.bincount(in_b), ~in_b
-    count_a, count_b = above[:, in_a].sum(axis=1), above[:, in_b].sum(axis=1)
+    weight = 1 / rows_per_independent(scores, in_b, runs)
+    size_a, size_b = np.bincount(in_b) * weight
+    count_a, count_b = (above[:, side].sum(axis=1) * weight for side in (~in_b, in_b))
     surely = _least_share(count_b, size_b, risk) + _least_share(size_a - count_a, size_a, risk) - 1
     return max(0.0, float((count_b / size_b - count_a / size_a).max())), max(0.0, float(surely.max()))
 
 
-def _least_share(count: Ints, size: int, risk: float) -> Floats:
-    return np.where(count > 0, stats.beta.ppf(risk, np.maximum(count, 1), size - count + 1), 0.0)
+def _least_share(count: Floats, size: float, risk: float) -> Floats:
+    return np.where(count > 0, stats.beta.ppf(risk, np.maximum(count, 1e-9), size - count + 1), 0.0)
 
 
 def bounds(stage: Stage, in_b: Flags, width: int, alpha: float) -> Bounds:

@@ -54,18 +54,24 @@ def compare_features(
         t_test = _welch(values[0], pool.in_b) if feature.kind is Kind.NUMERIC else None
         evidence = 1.0 if lost_p_value is None else lost_p_value
         results.append(FeatureComparison(feature.name, importance, evidence, *marginal, t_test))
-    return tuple(sorted(results, key=lambda result: (-result.importance, -result.distance)))
+    level = _level(len(results))
+    # A feature can matter only as context for another. One that also differs on its own comes before it.
+    return tuple(sorted(results, key=lambda f: -f.importance - f.distance * (f.distance_p_value <= level)))
+
+
+def _level(features: int) -> float:
+    return FALSE_BLAME / (2 * features)
 
 
 def responsible(features: tuple[FeatureComparison, ...]) -> tuple[str, ...]:
-    """The classifier's first choice, and each other feature with a clear part in the difference."""
-    level = FALSE_BLAME / (2 * len(features))
+    """The strongest, and each other feature with a clear part in the difference."""
+    level, greatest = _level(len(features)), max(each.importance for each in features)
     farthest = max((each.distance for each in features if each.distance_p_value <= level), default=0.0)
     return tuple(
         feature.name
         for feature in features
         if feature is features[0]
-        or (feature.importance_p_value <= level and feature.importance >= MINOR * features[0].importance)
+        or (feature.importance_p_value <= level and feature.importance >= MINOR * greatest)
         or (feature.distance_p_value <= level and feature.distance >= MINOR * farthest)
     )
 

@@ -11,6 +11,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.columns import columns_of
+from monitor.comparison.runs import runs_of
 from monitor.errors import InputError
 from monitor.events import UNSEEN, Events
 from monitor.names import ABSENT, match
@@ -25,8 +26,6 @@ TREE_LEVELS = 250
 LINEAR_CATEGORIES = 32
 COMPONENTS = 16
 """An embedding enters as this many principal components and its length."""
-CORRELATED = 0.3
-"""A lag-one correlation above this, and above five standard errors, is worth a note."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +48,8 @@ class Pool:
     values: tuple[Floats, ...]
     """For each feature, (its columns, rows). Categories are coded by frequency, the commonest as 0."""
     in_b: Flags
+    runs: Ints
+    """Rows of one run are never parted."""
     notes: tuple[str, ...]
 
     @classmethod
@@ -64,9 +65,14 @@ class Pool:
         ]
         events = Events.join(sides)
         features = tuple(feature for kind in Kind for feature in schema.of_kind(kind))
-        return cls(
-            features, tuple(_values(schema, events)), np.arange(len(events)) >= len(sides[0]), tuple(notes)
-        )
+        values, in_b = tuple(_values(schema, events)), np.arange(len(events)) >= len(sides[0])
+        runs = runs_of(np.vstack([columns[0] for columns in values]), in_b)
+        if (length := len(runs) // (runs[-1] + 1)) > 1:
+            notes.append(
+                f"Neighbouring rows are alike, so the p-value and magnitude count runs of {length:,} rows. "
+                "The other p-values assume independent rows."
+            )
+        return cls(features, values, in_b, runs, tuple(notes))
 
     def design(self, linear: bool) -> Design:
         encode = _for_line if linear else _for_trees
@@ -82,22 +88,10 @@ def _side(schema: Schema, table: Any, name: str, rng: np.random.Generator, notes
         raise InputError(f"The {name} table has {len(events)} rows; a comparison needs at least {MIN_ROWS}.")
     if unreadable := int((~events.valid).sum()):
         notes.append(f"Unreadable values in {unreadable:,} rows of the {name} table count as missing.")
-    pairs = zip(schema.of_kind(Kind.NUMERIC), events.numbers, strict=True)
-    if ordered := [feature.name for feature, values in pairs if _follows_itself(values[:MAX_ROWS])]:
-        notes.append(
-            f"Neighbouring rows of the {name} table are alike in {', '.join(ordered[:5])}. The p-values "
-            "assume independent rows: if these are in time order, normal wander can show as drift."
-        )
     if len(events) > MAX_ROWS:
         notes.append(f"The {name} table is sampled: {MAX_ROWS:,} of its {len(events):,} rows.")
-        return events[rng.choice(len(events), MAX_ROWS, replace=False)]
+        return events[np.sort(rng.choice(len(events), MAX_ROWS, replace=False))]
     return events
-
-
-def _follows_itself(values: Floats) -> bool:
-    ranks = stats.rankdata(values[~np.isnan(values)])
-    ranks -= (len(ranks) + 1) / 2
-    return bool(ranks[1:] @ ranks[:-1] > max(CORRELATED, 5 / np.sqrt(1 + len(ranks))) * (ranks @ ranks))
 
 
 def _values(schema: Schema, events: Events) -> Iterator[Floats]:

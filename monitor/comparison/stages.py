@@ -15,14 +15,16 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 
 from monitor.arrays import Flags, Floats
-from monitor.comparison.pool import Design
+from monitor.comparison.pool import Design, Pool
+from monitor.comparison.runs import run_means
 from monitor.settings import Classifier
 
 HALF = 0.5
 CUTS = (0.2, 0.35, HALF, 0.65, 0.8, 1.0)
 """The share of each table that successive stages train on."""
 PLENTY = 10_000
-"""With this many rows in each table, one stage has power to spare."""
+"""With this many independent rows in each table, one stage has power to spare."""
+ROUNDING = 1e-9
 ROWS_TO_GROUP_CATEGORIES = 500
 """The trees group only categories that have ten rows. With fewer rows than this, they cut the codes."""
 
@@ -37,11 +39,12 @@ class Stage:
 
 
 def train_stages(
-    design: Design, in_b: Flags, classifier: Classifier, rng: np.random.Generator
+    design: Design, pool: Pool, classifier: Classifier, rng: np.random.Generator
 ) -> dict[float, Stage]:
     """Each stage by the share of rows that it trains on."""
-    sizes = np.bincount(in_b)
-    place = np.concatenate([rng.permutation(size) / size for size in sizes])
+    in_b, runs = pool.in_b, pool.runs
+    sizes = np.bincount(run_means(in_b, runs) > 0)
+    place = np.concatenate([rng.permutation(size) / size for size in sizes])[runs]
     stages = {}
     for start, stop in pairwise((HALF, 1.0) if sizes.min() >= PLENTY else CUTS):
         trained = place < start
@@ -67,7 +70,7 @@ def _model(classifier: Classifier, design: Design, rows: int, seed: int) -> Any:
     )
 
 
-def staged_p_value(stages: dict[float, Stage], in_b: Flags) -> float:
+def staged_p_value(stages: dict[float, Stage], pool: Pool) -> float:
     """How often shuffled labels would give the second table's held-out rows so high a total score.
 
     Each stage's total is that of m scores drawn from n without replacement, whose moments are exact.
@@ -75,12 +78,14 @@ def staged_p_value(stages: dict[float, Stage], in_b: Flags) -> float:
     total = variance = third = 0.0
     for share, stage in stages.items():
         # Later stages know more, so they weigh more.
-        scores = np.sqrt(share) * special.expit(stage.scores[stage.tested])
-        if np.ptp(scores) == 0:
+        runs = pool.runs[stage.tested]
+        scores = np.sqrt(share) * run_means(special.expit(stage.scores[stage.tested]), runs)
+        in_b = run_means(pool.in_b[stage.tested], runs) > 0
+        if np.ptp(scores) < ROUNDING:
             continue
         scores -= scores.mean()
-        n, m = len(scores), int(in_b[stage.tested].sum())
-        total += scores[in_b[stage.tested]].sum()
+        n, m = len(scores), int(in_b.sum())
+        total += scores[in_b].sum()
         variance += np.mean(scores**2) * m * (n - m) / (n - 1)
         third += np.mean(scores**3) * m * (n - m) * (n - 2 * m) / ((n - 1) * (n - 2))
     if not variance:
