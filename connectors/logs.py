@@ -2,11 +2,14 @@
 
 import json
 import logging
+import re
 import time
 from collections import deque
 from typing import Literal
 
 LogFormat = Literal["text", "json"]
+
+HUSH_SECONDS = 30
 
 _secrets: deque[str] = deque(maxlen=256)
 """Bounded, since tokens rotate for as long as the process lives."""
@@ -42,10 +45,30 @@ class _Formatter(logging.Formatter):
         return json.dumps(line) if self._as_json else "{time} {level} {message}".format(**line)
 
 
+class _Hush(logging.Filter):
+    """While a broker is down, the clients repeat themselves many times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: set[str] = set()
+        self._period = 0.0
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name.startswith("connectors"):
+            return True
+        if (period := record.created // HUSH_SECONDS) != self._period:
+            self._said, self._period = set(), period
+        gist = re.sub(r"\d+", "", record.getMessage())
+        is_new = gist not in self._said
+        self._said.add(gist)
+        return is_new
+
+
 def start_logging(style: LogFormat, libraries: int = logging.WARNING) -> None:
     """Libraries log warnings and worse at most: kafka-python's debug lines hold payloads."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(style))
+    handler.addFilter(_Hush())
     logging.basicConfig(handlers=[handler], level=libraries, force=True)
     logging.captureWarnings(True)
     logging.getLogger("connectors").setLevel(logging.INFO)

@@ -53,8 +53,8 @@ class Consumer(Protocol):
     def join(self) -> None:
         """Ask to join the group. A member holds partitions but fetches nothing."""
 
-    def membership(self, wait: float) -> "Membership | None":
-        """Take part in any rebalance. None while one is under way; a new object after each."""
+    def membership(self) -> "Membership | None":
+        """Take part in any rebalance, waiting a little. None while one goes on; a new object after each."""
 
     def committed(self, partitions: Collection[int]) -> Offsets: ...
 

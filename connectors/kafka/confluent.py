@@ -20,6 +20,7 @@ from connectors.logs import redact
 from monitor.errors import InputError
 
 PREFETCH_KB = 16 * 1024
+JOIN_WAIT = 0.05
 _LOCAL_CODES = {
     KafkaError._AUTHENTICATION: refusals.BAD_LOGIN,
     KafkaError._UNKNOWN_TOPIC: refusals.UNKNOWN_TOPIC,
@@ -49,7 +50,7 @@ class Admin:
         self._native = _connect(AdminClient, connection, own | {"allow.auto.create.topics": False})
         for patience in CONNECT_TRIES:
             with suppress(KafkaException):
-                self._native.describe_cluster(request_timeout=patience).result()
+                self._native.list_topics(timeout=patience)
                 return
             # A failed login reaches only the error callback, which only a poll serves.
             self._native.poll(0)
@@ -60,23 +61,26 @@ class Admin:
 
     def topic(self, name: str) -> client.Topic:
         with _trying(f"use topic {name}"):
-            found = self._describe(self._native.describe_topics, library.TopicCollection([name]), name)
-        return client.Topic(len(found.partitions), _rights(found))
+            cluster = self._native.list_topics(name, timeout=TIMEOUT)
+            if cluster.topics[name].error:
+                raise KafkaException(cluster.topics[name].error)
+            # Only a controller is asked about rights, and the embedded broker has none.
+            asked, rights = library.TopicCollection([name]), frozenset[str]()
+            if cluster.controller_id in cluster.brokers:
+                rights = self._rights(self._native.describe_topics, asked, name)
+        return client.Topic(len(cluster.topics[name].partitions), rights)
 
     def group_rights(self, group: str) -> frozenset[str]:
         with _trying(f"use group {group}"):
-            return _rights(self._describe(self._native.describe_consumer_groups, [group], group))
+            return self._rights(self._native.describe_consumer_groups, [group], group)
 
-    def _describe(self, describe: Callable[..., Any], asked: object, name: str) -> Any:
+    def _rights(self, describe: Callable[..., Any], asked: object, name: str) -> frozenset[str]:
         self._native.poll(0)
-        return describe(asked, include_authorized_operations=True, request_timeout=TIMEOUT)[name].result()
+        found = describe(asked, include_authorized_operations=True, request_timeout=TIMEOUT)[name].result()
+        return frozenset(operation.name for operation in found.authorized_operations or ())
 
     def close(self) -> None:
         del self._native
-
-
-def _rights(description: Any) -> frozenset[str]:
-    return frozenset(operation.name for operation in description.authorized_operations or ())
 
 
 class Consumer:
@@ -168,9 +172,9 @@ class Consumer:
 
         self._native.subscribe([self._topic], on_assign=assigned, on_revoke=revoked)
 
-    def membership(self, wait: float) -> client.Membership | None:
+    def membership(self) -> client.Membership | None:
         with _trying(f"join group {self._group}"):
-            if (notice := self._native.poll(wait)) is not None:
+            if (notice := self._native.poll(0 if self._membership else JOIN_WAIT)) is not None:
                 raise KafkaException(notice.error())
         return self._membership
 
@@ -264,5 +268,5 @@ class Producer:
         if self._initialised:
             # An open transaction would hold up the output's readers until it timed out.
             with suppress(KafkaException):
-                self._native.abort_transaction(TIMEOUT)
+                self._native.abort_transaction(1)
         self._native.close()

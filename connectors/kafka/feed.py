@@ -59,6 +59,9 @@ class Feed:
         self._unread: dict[int, int | None] = {}
         self._silence: defaultdict[int, float] = defaultdict(float)
         self._read_to = np.zeros(self._size, np.int64)
+        self._fetched_at = time.monotonic()
+        self._listened = 0.0
+        """A clock for the waits. It leaves out long turns, in which no partition had a chance to deliver."""
         self._paused: set[int] = set()
         self._read(self._own_reader, self._owned, starts)
         self._learn_from(starts)
@@ -70,9 +73,8 @@ class Feed:
 
     def next_turn(self) -> Turn:
         behind = self._fetch()
-        now = time.monotonic()
         # History is complete, so it need not wait for a producer.
-        released = self._merger.release(behind, now if self.warm else np.inf)
+        released = self._merger.release(behind, self._listened if self.warm else np.inf)
         past = EMPTY
         if not self.warm:
             is_new = released.offsets >= self._history_ends[released.partitions]
@@ -82,19 +84,19 @@ class Feed:
                 released[cut:],
                 bool(len(released) > cut or not behind),
             )
-        return self._divide(past, released, behind, now)
+        return self._divide(past, released, behind)
 
     def last_turn(self) -> Turn:
         """Learn from what was decided early, so that an alert which it raises is not lost."""
         held = self._merger.release((), np.inf) if self.warm and not self.busy else EMPTY
         return Turn(learned=held[held.offsets >= self._learned_from[held.partitions]])
 
-    def _divide(self, past: Batch, released: Batch, behind: set[int], now: float) -> Turn:
+    def _divide(self, past: Batch, released: Batch, behind: set[int]) -> Turn:
         skipped = released.offsets < self._learned_from[released.partitions]
         unlearned, learned = (released[skipped], released[~skipped]) if skipped.any() else (EMPTY, released)
         early = self._merger.early(behind, self.undecided_from) if self.warm else EMPTY
         if self._others and self.warm:
-            self._allowance.account(len(learned), released.milliseconds, now)
+            self._allowance.account(len(learned), released.milliseconds, time.monotonic())
             self._slice()
         return Turn(past, unlearned, learned, early)
 
@@ -125,23 +127,24 @@ class Feed:
 
     def _fetch(self) -> set[int]:
         """Read into the merger, and return the partitions that have more to come."""
-        started = time.monotonic()
         batches = [self._other_reader.read(0)] if len(self._readers) > len(self._owned) else []
         wait = 0 if any(batches) else FETCH_WAIT if self.busy else IDLE_WAIT
         batches.append(self._own_reader.read(wait))
         now = time.monotonic()
+        waited, self._fetched_at = min(now - self._fetched_at, IDLE_WAIT), now
+        self._listened += waited
         for batch in filter(None, batches):
             if (batch.offsets < self._read_to[batch.partitions]).any():
                 raise KafkaTrouble("The input topic's offsets went back: it was truncated or created anew.")
             batch.advance(self._read_to)
-        heard = [partition for batch in batches if batch for partition in self._merger.add(batch, now)]
+        heard = [
+            partition for batch in batches if batch for partition in self._merger.add(batch, self._listened)
+        ]
         self._unread = {partition: reader.unread(partition) for partition, reader in self._readers.items()}
         behind = {partition for partition, count in self._unread.items() if count != 0}
         for partition in self._readers:
             waiting = partition in behind and partition not in heard and partition not in self._paused
-            self._silence[partition] = (
-                self._silence[partition] + min(now - started, IDLE_WAIT) if waiting else 0
-            )
+            self._silence[partition] = self._silence[partition] + waited if waiting else 0
         behind = {partition for partition in behind if self._silence[partition] < STALL}
         self.busy = bool(behind)
         ahead = self._merger.too_far_ahead(self._paused, behind)

@@ -2,7 +2,6 @@
 
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -13,6 +12,7 @@ from connectors.kafka.batch import Batch
 from connectors.kafka.client import Admin, Consumer, KafkaTrouble, library_of
 from connectors.kafka.codec import parser_for
 from connectors.kafka.connection import Connection
+from connectors.kafka.deadline import closing
 from connectors.kafka.encoding import Encoding
 from connectors.kafka.job import Job
 from connectors.kafka.ranges import read_edge

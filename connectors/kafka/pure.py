@@ -27,6 +27,7 @@ from connectors.logs import redact
 from monitor.errors import InputError
 
 TIMEOUT_MS = int(TIMEOUT * 1000)
+JOIN_WAIT_MS = 5000
 _FIELDS = tuple(map(attrgetter, ("partition", "offset", "timestamp", "key", "value", "headers")))
 
 
@@ -160,19 +161,24 @@ class Consumer(ConsumerRebalanceListener):
         return None if end is None or position is None else max(end - position, 0)
 
     def join(self) -> None:
+        # This loads the topic's metadata. A leader without it would first assign nothing.
+        self.beginnings([0])
         self._native.subscribe([self._topic], listener=self)
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
-        self._native.pause(*assigned)
         partitions = [place.partition for place in assigned]
         self._membership = client.Membership(partitions, self._native.group_metadata())
 
     def on_partitions_revoked(self, revoked: Collection[TopicPartition]) -> None:
         self._membership = None
 
-    def membership(self, wait: float) -> client.Membership | None:
+    def membership(self) -> client.Membership | None:
+        # The consumer's own poll cannot wait for a join and no longer, and a join that ends between two polls
+        # is thrown away or never completed. The coordinator's poll returns as soon as the group is stable.
+        coordinator = self._native._coordinator
         with _trying(f"join group {self._group}"):
-            self._native.poll(wait * 1000)
+            if not coordinator.poll(timeout_ms=JOIN_WAIT_MS) and self._membership is None:
+                coordinator.request_rejoin()
         return self._membership
 
     def committed(self, partitions: Collection[int]) -> Offsets:
@@ -214,19 +220,21 @@ class Producer:
         sent = []
         for out in outgoing:
             with _trying(f"write to topic {out.topic}"):
-                columns = (
-                    out.values,
-                    out.keys,
-                    map(_without_nulls, out.headers),
-                    out.partitions,
-                    out.milliseconds,
-                )
-                futures = [
-                    self._native.send(out.topic, value, key, headers, partition, millisecond or None)
-                    for value, key, headers, partition, millisecond in zip(*columns, strict=True)
-                ]
+                send, futures = self._native.send, []
+                columns = out.values, out.keys, out.headers, out.partitions, out.milliseconds
+                for value, key, headers, partition, millisecond in zip(*columns, strict=True):
+                    # kafka-python reads these two kinds of null but refuses to write them.
+                    if headers:
+                        headers = [(name, text or b"") for name, text in headers]
+                    if value is None and key is None:
+                        key = b""
+                    futures.append(send(out.topic, value, key, headers, partition, millisecond or None))
             sent.append((out.topic, futures))
-        with _trying(f"write to topic {' or '.join(topic for topic, _ in sent)}"):
+        # UnknownError means that a batch was split, and its halves are still on their way.
+        with (
+            _trying(f"write to topic {' or '.join(topic for topic, _ in sent)}"),
+            suppress(errors.UnknownError),
+        ):
             self._native.flush(TIMEOUT)
         # flush returns normally after a failed delivery.
         for topic, futures in sent:
@@ -254,10 +262,6 @@ class Producer:
             # An open transaction would hold up the output's readers until it timed out.
             with suppress(errors.KafkaError, client.KafkaTrouble):
                 within_timeout(self._native.abort_transaction, 1)
-        with suppress(errors.KafkaTimeoutError):
-            self._native.close(timeout=0)
-
-
-def _without_nulls(headers: list[tuple[str, bytes | None]] | None) -> list[tuple[str, bytes]] | None:
-    """kafka-python reads a header whose value is null but refuses to write one."""
-    return [(name, value or b"") for name, value in headers] if headers else None
+        # close gives up at its first flush if that times out, and the sender would go on writing.
+        self._native._sender.force_close()
+        self._native.close(timeout=0)

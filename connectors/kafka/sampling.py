@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import closing
 from datetime import UTC, datetime
 from typing import Any
 
@@ -13,6 +12,7 @@ from connectors.kafka.batch import Batch
 from connectors.kafka.client import library_of
 from connectors.kafka.codec import parser_for
 from connectors.kafka.connection import Connection
+from connectors.kafka.deadline import closing
 from connectors.kafka.encoding import Encoding
 from connectors.kafka.merge import Merger
 from connectors.kafka.ranges import read_range

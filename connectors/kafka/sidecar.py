@@ -7,7 +7,7 @@ exactly as after a crash or a rebalance.
 import logging
 import time
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack
 from dataclasses import asdict
 from threading import Event
 
@@ -16,6 +16,7 @@ from connectors.kafka.client import Consumer, KafkaTrouble, Membership, library_
 from connectors.kafka.codec import parser_for
 from connectors.kafka.columns import ColumnWatch
 from connectors.kafka.connection import TIMEOUT, Connection
+from connectors.kafka.deadline import closing
 from connectors.kafka.encoding import JSON, Encoding
 from connectors.kafka.feed import Feed, Turn
 from connectors.kafka.gate import Gate
@@ -35,7 +36,6 @@ COMMIT_EVERY = 0.25
 """Seconds. At least once, a crash repeats the decisions of this long."""
 PROBE_EVERY = 5.0
 """Seconds. To a reader, a dead cluster looks like an idle topic."""
-JOIN_WAIT = 0.25
 RETRY_WAIT = 1.0
 
 
@@ -96,10 +96,9 @@ class _Sidecar:
         return library_of(self._connection).Consumer(self._connection, self._job.input_topic, self._job.group)
 
     def _join(self) -> Membership | None:
-        """Polls back to back: kafka-python throws away a join that ends between two polls."""
         self._pipeline.vitals.ready = False
         while not self._stop.is_set():
-            if membership := self._member.membership(JOIN_WAIT):
+            if membership := self._member.membership():
                 return membership
             self._pipeline.vitals.beat()
             self._probe()
@@ -116,7 +115,7 @@ class _Sidecar:
             if time.monotonic() - checked_at >= COMMIT_EVERY:
                 # A rebalance begins only inside `membership`, so the next owner repeats nothing.
                 self._commit()
-                if self._member.membership(0) is not membership:
+                if self._member.membership() is not membership:
                     return
                 self._probe()
                 checked_at = time.monotonic()

@@ -18,7 +18,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from connectors.cli import main
 
 COUNTRIES = ("PT", "DE", "FR", "SE")
-PATIENCE = 90
+PATIENCE = 60
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(

@@ -12,9 +12,11 @@ JUNK = [b"", b"\xff\xfe", b"[1]", b'{"amount": "much", "country": "PT", "score":
 
 def test_each_event_gets_one_decision_in_order_and_drift_is_reported(anywhere):
     events = [*payments(3000, seed=1), *JUNK, *payments(3000, seed=2, shift=2)]
+    start = int(time.time()) - 60
     for part, codec in enumerate(("gzip", "snappy", "lz4", "zstd")):
-        start = time.time() - 60 + 2 * part
-        anywhere.produce(events[part * 1502 :][:1502], start=start, **{"compression.type": codec})
+        anywhere.produce(
+            events[part * 1502 :][:1502], start=start + 1.502 * part, **{"compression.type": codec}
+        )
     replica = anywhere.start(log_format="json").ready()
     replica.wait_until(lambda: replica.metric("demur_decisions_total") == len(events), "all is decided")
     assert replica.metric("demur_drift_active") == 1
@@ -38,7 +40,7 @@ def test_each_event_gets_one_decision_in_order_and_drift_is_reported(anywhere):
             "invalid"
             if event.value() in JUNK
             else "after"
-            if event.timestamp()[1] > (start - 4 + 1.498) * 1000
+            if event.timestamp()[1] > (start + 3) * 1000
             else "before"
         )
         abstained[phase] += decision["decision"] == "abstain"
@@ -87,7 +89,13 @@ def test_routing_forwards_each_message_untouched_and_shadow_only_records(anywher
             headers = dict(message.headers())
             record = json.loads(headers["demur-record"])
             event = inputs[record["partition"], record["offset"]]
-            assert (message.key(), message.value()) == (event.key(), event.value())
+            assert message.value() == event.value()
+            # kafka-python cannot write a record that has neither key nor value.
+            assert message.key() == event.key() or (message.key(), event.key(), event.value()) == (
+                b"",
+                None,
+                None,
+            )
             assert message.timestamp() == event.timestamp()
             assert headers["demur-decision"].decode() == record["decision"]
             assert record.get("shadow", False) == (topic == shadowed) == (headers["demur-shadow"] == b"true")
