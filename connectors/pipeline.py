@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from connectors.peaks import peaks_of
 from connectors.timeline import Span, Timeline
 from connectors.vitals import Vitals
 from monitor.results import REASONS, Alert, AlertState, Decisions
@@ -38,7 +39,7 @@ class Snapshot:
     settings: Settings
     status: Status
     peaks: tuple[FeatureStatus, ...] = ()
-    """Each feature that an alert has named, at its largest magnitude, strongest first."""
+    """Each feature that an alert has named, at the height of its drift, strongest first."""
     decisions: tuple[int, ...] = (0,) * len(REASONS)
     """A count for each of REASONS; the first is of accepted events."""
     over_capacity: int = 0
@@ -74,7 +75,7 @@ class Pipeline:
         self._over_capacity = self._fired = 0
         self._alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)
         self._last_drift_time = 0.0
-        self._event_time: float | None = None
+        self._times: list[float] = []
         self._changed = self._alerted = False
         self._published_at = time.time() if live else 0.0
         status = monitor.status()
@@ -135,14 +136,14 @@ class Pipeline:
         if decided > before.decided:
             counts = decided - before.decided, abstained - before.abstained
             self._timeline.add(
-                Span(self._published_at, now, *counts, status.magnitude, alerting, self._event_time)
+                Span(self._published_at, now, *counts, status.magnitude, alerting, *self._times)
             )
         # A report covers the whole file, and the status page only the latest alert.
         is_new_story = before.live and self._fired > before.alerts_fired
         self.snapshot = replace(
             before,
             status=status,
-            peaks=_peaks(() if is_new_story else before.peaks, status),
+            peaks=peaks_of(() if is_new_story else before.peaks, status),
             decisions=tuple(self._counts.tolist()),
             over_capacity=self._over_capacity,
             alerts_fired=self._fired,
@@ -150,6 +151,7 @@ class Pipeline:
             last_drift_time=self._last_drift_time,
             timeline=tuple(self._timeline.spans),
         )
+        self._times = []
         self._published_at, self._changed, self._alerted = now, False, False
         return self.snapshot
 
@@ -167,17 +169,9 @@ class Pipeline:
         rows = slice(None) if mine is None else mine
         self._counts += np.bincount(decisions.reason_code[rows], minlength=len(REASONS))
         self._over_capacity += int(np.count_nonzero(decisions.over_capacity[rows]))
-        if events.times is not None and len(events) and np.isfinite(events.times[-1]):
-            self._event_time = float(events.times[-1])
+        if events.times is not None and len(known := events.times[np.isfinite(events.times)]):
+            self._times = [self._times[0] if self._times else float(known[0]), float(known[-1])]
         self._changed = True
         if self._due():
             self.publish()
         return decisions
-
-
-def _peaks(earlier: tuple[FeatureStatus, ...], status: Status) -> tuple[FeatureStatus, ...]:
-    named = [feature for feature in status.features if status.alert and feature.name in status.alert.features]
-    strongest: dict[str, FeatureStatus] = {}
-    for feature in sorted([*named, *earlier], key=lambda feature: -feature.magnitude):
-        strongest.setdefault(feature.name, feature)
-    return tuple(strongest.values())

@@ -18,8 +18,9 @@ class Span:
     magnitude: float
     """The largest seen in it."""
     alerting: bool
-    time: float | None
-    """Event time at its end."""
+    first_time: float | None = None
+    last_time: float | None = None
+    """From the reference's time column, where it has one."""
 
     def joined(self, later: "Span") -> "Span":
         return Span(
@@ -29,7 +30,8 @@ class Span:
             self.abstained + later.abstained,
             max(self.magnitude, later.magnitude),
             self.alerting or later.alerting,
-            later.time,
+            self.first_time,
+            later.last_time,
         )
 
 

@@ -80,5 +80,10 @@ def _tick(snapshot: Snapshot, position: float) -> tuple[str, str]:
     if snapshot.live:
         day, _, clock = moment(position).partition(" ")
         return f"{clock} UTC", day
-    nearest = min(snapshot.timeline, key=lambda span: abs(span.end - position))
-    return f"event {position:,.0f}", "" if nearest.time is None else moment(nearest.time).partition(" ")[0]
+    span = next(span for span in snapshot.timeline if span.end >= position)
+    if span.first_time is None or span.last_time is None:
+        return f"event {position:,.0f}", ""
+    within = (position - span.start) / (span.end - span.start)
+    return f"event {position:,.0f}", moment(span.first_time + within * (span.last_time - span.first_time))[
+        :16
+    ]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 from connectors.pipeline import Snapshot
 
-NAMED_FEATURES = 3
+NAMED_FEATURES = 4
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _FARTHEST = 5e10
 """Seconds either side of the epoch that stay within the calendar."""
@@ -29,6 +29,8 @@ def verdict(snapshot: Snapshot) -> str:
 def percent(share: float) -> str:
     if 0 < share < 0.001:
         return "<0.1%"
+    if 0.99 < share < 1:
+        return "99%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 
@@ -40,7 +42,7 @@ def moment(seconds: float) -> str:
 
 
 def _place(features: Sequence[str]) -> str:
-    names = list(features[:NAMED_FEATURES])
+    names = list(features if len(features) <= NAMED_FEATURES else features[: NAMED_FEATURES - 1])
     if len(features) > len(names):
         names.append(f"{len(features) - len(names)} more")
     if len(names) > 1:

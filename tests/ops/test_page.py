@@ -1,5 +1,7 @@
 """The status page and the report, in Chromium."""
 
+import itertools
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -30,13 +32,17 @@ def tab(browser):
 
 
 def test_a_report_is_one_file_that_fits_a_phone_and_keeps_names_as_text(tab, tmp_path):
-    random = np.random.default_rng(0)
+    random, minutes = (
+        np.random.default_rng(0),
+        itertools.count(np.datetime64("2026-01-01T00:00").astype(int) - 4000),
+    )
 
     def table(count, values):
-        return {MARKUP: random.choice(values, count), "size": random.normal(size=count)}
+        times = np.array([next(minutes) for _ in range(count)], "datetime64[m]").astype(str)
+        return {MARKUP: random.choice(values, count), "size": random.normal(size=count), "at": times}
 
     usual = ["<b>a</b>", "b"]
-    pipeline = Pipeline(Monitor(Reference.fit(table(4000, usual))), MARKUP, live=False)
+    pipeline = Pipeline(Monitor(Reference.fit(table(4000, usual), time="at")), MARKUP, live=False)
     for values in [usual] * 4 + [[*usual, "<img src=y>"]] * 4 + [usual] * 8:
         pipeline.decide(pipeline.monitor.encode(table(512, values)))
     report = tmp_path / "report.html"
@@ -52,6 +58,7 @@ def test_a_report_is_one_file_that_fits_a_phone_and_keeps_names_as_text(tab, tmp
     expect(tab.locator("article h3 span").first).to_have_text(MARKUP)
     expect(tab.locator("article").first).to_contain_text("<b>a</b>")
     expect(tab.locator("#alerts")).to_contain_text("<img src=y>")
+    expect(tab.locator(".ticks span").first).to_contain_text("2026-01-01 00:00")
     assert tab.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
     chart, band = (tab.locator(part).first.bounding_box() for part in ("svg", "svg rect"))
     assert (band["x"] - chart["x"]) / chart["width"] == pytest.approx(0.25, abs=0.02)

@@ -50,7 +50,7 @@ def test_a_timeline_stays_bounded():
     whole, recent = Timeline(1, math.inf), Timeline(1, 4)
     for at in range(20_000):
         for timeline in (whole, recent):
-            timeline.add(Span(at, at + 1, 10, 1, float(at == 777), at == 777, None))
+            timeline.add(Span(at, at + 1, 10, 1, float(at == 777), at == 777))
     assert MAX_SPANS / 2 <= len(whole.spans) <= MAX_SPANS
     assert sum(span.events for span in whole.spans) == 200_000
     assert [span.magnitude for span in whole.spans if span.alerting] == [1]
