@@ -120,13 +120,8 @@ def _rows(lines: Iterator[str | None], delimiter: str) -> Iterator[_Row]:
 
 
 def _header(opening: list[_Row], chosen: bool) -> tuple[int, list[str]]:
-    """Which row names the columns, and their names. A title above it leaves most of its row empty."""
-    filled = [sum(bool(cell.strip()) for cell in row.cells) for row in opening]
-    start = next(
-        at
-        for at, row in enumerate(opening)
-        if row.problem or 2 * (filled[at] + (not row.cells[0])) > _usual(filled[at:])
-    )
+    """Which row names the columns, and their names."""
+    start = next(at for at in range(len(opening)) if not _is_title(*opening[at:]))
     header = opening[start]
     names = [cell.strip() for cell in header.cells]
     if header.problem:
@@ -144,6 +139,19 @@ def _header(opening: list[_Row], chosen: bool) -> tuple[int, list[str]]:
     if len(set(names)) < len(names):
         raise InputError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
     return start, names
+
+
+def _is_title(row: _Row, *below: _Row) -> bool:
+    """A title leaves most of its row empty, or is followed by a longer row of nothing but names."""
+    if row.problem or not below:
+        return False
+    width, after = _usual(map(_filled, (row, *below))), below[0].cells
+    names_follow = len(row.cells) < len(after) == width and all(cell[:1].isalpha() for cell in after)
+    return names_follow or 2 * (_filled(row) + (not row.cells[0])) <= width
+
+
+def _filled(row: _Row) -> int:
+    return sum(bool(cell.strip()) for cell in row.cells)
 
 
 def _usual(counts: Iterable[int]) -> int:

@@ -35,6 +35,7 @@ SAVED = {
     "unended.csv": CLEAN.rstrip(),
     "empty-rows.csv": "\n" + HEADER + ",,,\n" + "\n".join(LINES) + ",,,\n \n",
     "title.csv": "Payments\nExported 1 March, 2025\n\n" + CLEAN,
+    "long-title.csv": "Payments, March, final\n" + CLEAN,
     "padded-title.csv": "Payments,,,\n,,,\n" + CLEAN,
     "trailing-comma.csv": CLEAN.replace("\n", ",\n"),
     "joined.csv": HEADER + "".join(LINES[:100]) + HEADER + "".join(LINES[100:]),
