@@ -18,11 +18,12 @@ from monitor.limits import MAX_COLUMNS, MAX_MESSAGE_BYTES
 
 DELIMITERS = ",;\t|"
 OPENING_ROWS = 30
-SNIFFED_CHARACTERS = 32_768
+SNIFFED_CHARACTERS = 2**20
 MAX_ROW_LINES = 1000
 """A quoted cell may hold line breaks. After this many, its quote is taken to be a stray."""
 
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
+_QUOTED = re.compile('"[^"]*"|["\']')
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d+")
 _NUMBERS = {
     ",": re.compile(r" *[-+]?([1-9]\d{0,2}([. \xa0\u202f]\d{3})+|\d+)(,\d+)?([eE][-+]\d+)? *"),
@@ -76,8 +77,10 @@ def _batches(rows: Iterator[_Row], decimal: str | None, chosen: bool) -> Iterato
 
 
 def _sniff(lines: list[str | None]) -> str:
+    # The sniffer takes quadratic time over quotation marks, and counts the commas between them.
+    sample = _QUOTED.sub("", "".join(filter(None, lines)))
     try:
-        return csv.Sniffer().sniff("".join(filter(None, lines))[:SNIFFED_CHARACTERS], DELIMITERS).delimiter
+        return csv.Sniffer().sniff(sample[:SNIFFED_CHARACTERS], DELIMITERS).delimiter
     except csv.Error:
         return ","
 

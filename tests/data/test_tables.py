@@ -121,6 +121,13 @@ def test_a_quoted_line_break_is_part_of_its_row(saved):
     assert_same_events(streamed(saved(as_csv(table)))[0], SCHEMA.coerce(TABLE))
 
 
+@pytest.mark.parametrize("delimiter", [",", ";", "\t"])
+def test_an_embeddings_commas_are_not_delimiters(saved, delimiter):
+    vectors = np.random.default_rng(0).normal(size=(40, 768)).astype(np.float32)
+    columns = read_table([saved(as_csv({"n": vectors[:, 0], "e": vectors}, delimiter=delimiter))]).columns
+    np.testing.assert_array_equal(infer_schema(columns)[0].coerce(columns).vectors, vectors.T)
+
+
 def test_late_values_are_not_bent_to_the_early_ones(saved):
     table = read_table([saved("n,code,long\n" + "1,7,1\n" * 9000 + f"1.4,007,{2**60 + 1}\nNA,,1\n")])
     schema = infer_schema(table.columns, categorical=["code", "long"])[0]
