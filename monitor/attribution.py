@@ -38,7 +38,7 @@ class Attribution:
             if own_active[feature] or not explained:
                 named.append(int(feature))
                 drifted[self.names[feature]] = float(magnitudes[: 1 if explained else 2, feature].max())
-        return drifted
+        return dict(sorted(drifted.items(), key=lambda item: -item[1]))
 
     def suspects(self, cells: Ints, ratios: Floats, expected: Floats) -> tuple[str, ...]:
         """For a drift that no feature shows by itself: those in which the surplus events are least typical."""

@@ -1,5 +1,6 @@
 """Cutting values into cells. Every view has the same number of cells, so that their counts form one array."""
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,8 +22,8 @@ CELLS = VALUE_CELLS + 2
 
 ROUNDING = 1e-4
 """Numbers this close, relatively, are the same value stored at another precision."""
-OWN_CELLS = 12
-"""Where categories outnumber the cells, this many keep their own and the rest share by frequency."""
+OWN_CELLS, OWN_CELL_ROWS = 12, 50
+"""Where categories outnumber the cells, at most this many keep their own, if they have this many rows."""
 MAX_SCORE = 4.0
 
 
@@ -148,13 +149,16 @@ def flat_cells(cells: Ints) -> Ints:
     return cells + np.arange(0, len(cells) * CELLS, CELLS)[:, None]
 
 
-def category_cells(codes: Ints, categories: int) -> Ints:
-    """A table from one feature's codes to cells. Categories come most frequent first."""
-    table = np.arange(categories + 2)
-    if categories > VALUE_CELLS:
-        mass = np.cumsum(np.bincount(codes[codes >= OWN_CELLS], minlength=categories)[OWN_CELLS:] + 1e-9)
-        shared = (np.append(0, mass[:-1]) / mass[-1] * (VALUE_CELLS - OWN_CELLS)).astype(int)
-        table[OWN_CELLS:categories] = OWN_CELLS + shared.clip(max=VALUE_CELLS - OWN_CELLS - 1)
+def category_cells(codes: Ints, categories: tuple[str, ...]) -> Ints:
+    """A table from one feature's codes to cells. Categories come most frequent first.
+
+    Rare ones share cells by a hash: grouped by their counts, they would regress to the mean in live traffic.
+    """
+    table = np.arange(len(categories) + 2)
+    if len(categories) > VALUE_CELLS:
+        own = np.count_nonzero(np.bincount(codes[codes >= 0])[:OWN_CELLS] >= OWN_CELL_ROWS)
+        hashes = np.array([zlib.crc32(name.encode(errors="replace")) for name in categories[own:]])
+        table[own:-2] = own + hashes % (VALUE_CELLS - own)
     table[MISSING], table[UNSEEN] = MISSING_CELL, FOREIGN_CELL
     return table.astype(np.uint8)
 

@@ -1,7 +1,7 @@
 """How far a window's counts are from a baseline, on one scale for four kinds of change.
 
 Each distance is about |Z| / sqrt(n) for n independent events, so it reads as a shift in standard deviations.
-Shapes: counts and shares (..., views, CELLS), sizes (..., views), distances (..., views, KINDS).
+Shapes: counts and shares (..., views, CELLS), sizes (..., views), distances (KINDS, ..., views).
 """
 
 from dataclasses import dataclass
@@ -12,19 +12,20 @@ from scipy.special import ndtri
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.cells import CELLS, VALUE_CELLS
+from monitor.joint import on_grid
 
 LOCATION, SCALE, SHAPE, SUPPORT = range(KINDS := 4)
 _TINY = np.float32(1e-20)
 
 
 def contrasts_of(shares: Floats, ordered: Flags) -> Floats:
-    """(views, 2, CELLS). Each ordered cell's normal score and its square; 0 in all other cells."""
+    """(views, CELLS, 2). Each ordered cell's normal score and its square; 0 in all other cells."""
     mass = shares[:, :VALUE_CELLS] / (shares[:, :VALUE_CELLS].sum(axis=1, keepdims=True) + _TINY)
     scores = ndtri((np.cumsum(mass, axis=1) - mass / 2).clip(1e-4, 1 - 1e-4)) * ordered[:, None]
-    contrasts = np.zeros((len(shares), 2, CELLS), np.float32)
-    contrasts[:, 0, :VALUE_CELLS] = scores
-    contrasts[:, 1, :VALUE_CELLS] = scores**2 - np.sum(mass * scores**2, axis=1, keepdims=True)
-    return contrasts
+    contrasts = np.zeros((len(shares), CELLS, 2), np.float32)
+    contrasts[:, :VALUE_CELLS, 0] = scores
+    contrasts[:, :VALUE_CELLS, 1] = scores**2 - np.sum(mass * scores**2, axis=1, keepdims=True)
+    return on_grid(contrasts, 6)
 
 
 @dataclass(frozen=True)
@@ -36,44 +37,61 @@ class Baseline:
     contrasts: Floats
     unsupported: Flags
 
-    @cached_property
-    def _moments(self) -> tuple[Floats, Floats, Floats]:
-        """The contrasts' means, reciprocal deviations and skews, each (..., views, 2)."""
-        mean, second, third = (
-            np.einsum("...vc,vkc->...vk", self.shares, self.contrasts**power) for power in (1, 2, 3)
-        )
-        variance = (second - mean**2).clip(0)
-        # A contrast that barely varies in the baseline has no scale; the shape distance covers it.
-        per_deviation = (variance > 0.01) / np.sqrt(variance + 1e-6)
-        skew = (third - 3 * mean * second + 2 * mean**3) * per_deviation**3
-        return mean, per_deviation, np.copysign(np.abs(skew).clip(0.01), skew)
-
     def noise(self, events: Floats) -> Floats:
         """The variance of a distance on independent rows: both samples' errors count."""
         return 1 / events + 1 / self.size
 
     def distances(self, counts: Floats, events: Floats) -> Floats:
-        live = counts / events[..., None]
-        result = np.empty((*live.shape[:-1], KINDS), np.float32)
+        """For counts (windows, views, CELLS) of `events` (windows, views)."""
+        result = np.empty((KINDS, *events.shape), np.float32)
+        means = np.divide(np.matmul(counts.swapaxes(0, 1), self._linear).T, events, order="C")
 
         # The cube root makes a skewed mean's tail normal (Wilson and Hilferty).
-        mean, per_deviation, skew = self._moments
-        shift = (np.einsum("...vc,vkc->...vk", live, self.contrasts) - mean) * per_deviation
-        result[..., :SHAPE] = np.abs(6 / skew * (np.cbrt(np.maximum(1 + skew / 2 * shift, 0.1)) - 1))
+        slope, offset, scale = self._standardisation
+        np.abs(scale * (np.cbrt(np.maximum(slope * means[:SHAPE] + offset, 0.1)) - 1), out=result[:SHAPE])
 
         # The two-sample G statistic, per effective row.
-        weight = (events / (events + self.size))[..., None]
-        pooled = self.shares + weight * (live - self.shares) + _TINY
-        own = np.einsum("...c,...c->...", live, np.log(live / pooled + _TINY))
-        other = np.einsum("...c,...c->...", self.shares, np.log(self.shares / pooled + _TINY))
-        result[..., SHAPE] = np.sqrt(
-            np.maximum(2 * (events * own + self.size * other) * self.noise(events), 0)
+        rows, own = self._rows
+        cells = _x_log_x(counts + _TINY)
+        cells -= _x_log_x(counts + rows)
+        cells += own
+        totals = events * np.log1p(self.size / events) + self.size * np.log1p(events / self.size)
+        np.sqrt(
+            np.maximum(2 * (np.einsum("...c->...", cells) + totals) * self.noise(events), 0),
+            out=result[SHAPE],
         )
 
-        result[..., SUPPORT] = angle(
-            np.einsum("...vc,vc->...v", live[..., VALUE_CELLS:], self.unsupported[:, VALUE_CELLS:])
-        )
+        result[SUPPORT] = angle(means[-1]) if means[-1].any() else 0
         return result
+
+    @cached_property
+    def _linear(self) -> Floats:
+        return np.concatenate([self.contrasts, self.unsupported[:, :, None]], axis=2, dtype=np.float32)
+
+    @cached_property
+    def _rows(self) -> tuple[Floats, Floats]:
+        rows = self.shares * self.size[..., None] + _TINY
+        return rows, _x_log_x(rows)
+
+    @cached_property
+    def _standardisation(self) -> tuple[Floats, Floats, Floats]:
+        """With z a contrast's standardised mean and g its skew: 1 + g z / 2 as a line, and 6 / g."""
+        shares, squares = self.shares.reshape(-1, *self.shares.shape[-2:]), self.contrasts**2
+        powers = np.concatenate([self.contrasts, squares, squares * self.contrasts], axis=2)
+        mean, second, third = np.einsum("tvc,vck->ktv", shares, powers).reshape(3, 2, *shares.shape[:2])
+        variance = np.maximum(second - mean**2, 0)
+        # A contrast that barely varies in the baseline has no scale; the shape distance covers it.
+        per_deviation = (variance > 0.01) / np.sqrt(variance + 1e-6)
+        skew = (third - 3 * mean * second + 2 * mean**3) * per_deviation**3
+        skew = np.copysign(np.maximum(np.abs(skew), 0.01), skew)
+        slope = skew / 2 * per_deviation
+        return slope, 1 - slope * mean, 6 / skew
+
+
+def _x_log_x(values: Floats) -> Floats:
+    result = np.log(values)
+    result *= values
+    return result
 
 
 def angle(share: Floats) -> Floats:

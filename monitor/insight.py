@@ -25,23 +25,27 @@ class Insight:
     notes: tuple[str, ...]
 
     @staticmethod
-    def of(calibration: Calibration) -> "Insight":
+    def of(calibration: Calibration, sorted_by: str | None) -> "Insight":
         views, wander, settings = calibration.views, calibration.wander, Settings()
         own = np.flatnonzero([role is Role.OWN for role in views.roles])
         size, horizon = calibration.expectation.pooled.size, np.full(len(views), float(settings.horizon))
         noise = 1 / horizon + 1 / size
         # A normal shift of s moves s / sqrt(2 pi) of the traffic.
-        tolerated = settings.tolerance * np.sqrt(2 * np.pi) + wander.slack(noise, horizon)
-        shifts = np.maximum(wander.limits(noise, horizon)[:, LOCATION], tolerated)
-        effective = 1 / (1 / size + wander.over(size)[0].max(axis=1) / 2)
+        tolerated = settings.tolerance * np.sqrt(2 * np.pi) + wander.slack(noise[None], horizon[None])
+        shifts = np.maximum(wander.limits(noise[None], horizon[None])[LOCATION, 0], tolerated[0])
+        effective = 1 / (1 / size + wander.largest_variance(size) / 2)
 
         def named(chosen: np.ndarray) -> tuple[str, ...]:
             return tuple(
                 dict.fromkeys(str(views.features[view]) for view in chosen[np.argsort(-wander.size[chosen])])
             )
 
-        notes = []
-        if not wander.size.any() and calibration.rate is None:
+        notes = (
+            [f"The table is sorted by {sorted_by}, not by time, so its rows were shuffled."]
+            if sorted_by
+            else []
+        )
+        if wander.is_nil and calibration.rate is None:
             notes.append(
                 "The rows show no order in time. If they were shuffled, the stream's normal wander is hidden "
                 "and may be taken for drift: name a time column with --time, or fit from a topic."

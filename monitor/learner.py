@@ -76,10 +76,13 @@ class Learner:
         trial = self._trial if self._scoring else None
         surprises = [self.watch.scan(cells[:views], stretch.segment, self.density)]
         if trial is not None:
-            surprises.append(trial.watch.scan(cells[views:], stretch.segment, self.density))
+            surprise = trial.watch.scan(cells[views:], stretch.segment, self.density)
+            # A new witness that confirms the drift it was trained on is no news.
+            if not (self._taught and trial.watch.forecast is None):
+                surprises.append(surprise)
         if sticks := self._runs.scan(stretch.numbers[:, : blocks * BLOCK], self.density):
             surprises.append((sticks, 1))
-        blocks, surprise = min(filter(None, surprises), default=(blocks, 0))
+        blocks, length = min(filter(None, surprises), default=(blocks, 0))
 
         self.watch.counts.blocks += blocks
         self._runs.advance(blocks)
@@ -87,11 +90,11 @@ class Learner:
         if trial is not None:
             trial.watch.counts.blocks += blocks
             trial.scores.append(scores[: blocks * BLOCK])
-        if surprise:
-            self._schedule.surprised(self.blocks, surprise)
+        if length:
+            self._schedule.surprised(self.blocks, length)
         elif self.blocks < self._schedule.next_look:
             return blocks, False
-        return blocks, self._look(bool(surprise), alert_is_on)
+        return blocks, self._look(bool(length), alert_is_on)
 
     def _look(self, surprised: bool, alert_is_on: bool) -> bool:
         schedule, block = self._schedule, self.blocks
@@ -136,7 +139,11 @@ class Learner:
         self.stuck = self._runs.features[self._runs.stuck(self.density)]
         self.watch.wander = self._wander.without(self.stuck)
         watches = [self.watch, *([self._trial.watch] if self._trial is not None and self._scoring else [])]
+        ended = any(watch.has_ended() for watch in watches)
+        if ended:
+            self._inherited = None
         for watch in watches:
+            watch.forget_ended(presumed=ended)
             watch.review(self.density)
         if self._inherited is not None and self.blocks >= self._inherited[1]:
             self._inherited = None
@@ -145,7 +152,7 @@ class Learner:
         self.magnitude = max((float(each.magnitude.max()) for each in forecasts), default=0.0)
         self.age = int(forecasts[0].events[forecasts[0].strength.argmax()]) if forecasts else 0
         self._taught &= bool(forecasts)
-        self._schedule.reviewed(self.blocks, self.age // BLOCK or None, any(watch.ended for watch in watches))
+        self._schedule.reviewed(self.blocks, self.age // BLOCK or None, ended)
 
     def _train(self, blocks: int) -> None:
         if (

@@ -84,7 +84,7 @@ def cell_log_ratios(cells: Ints, residuals: Floats) -> tuple[Floats, Floats]:
     )
     variance = mass * np.sum(residuals**2) / np.sum(np.abs(residuals))
     chi_square = np.sum(gap**2 / (variance + 1), axis=1)
-    strengths = np.sqrt(2 * chi_square) - np.sqrt(2 * np.count_nonzero(mass, axis=1))
+    strengths = np.sqrt(chi_square) - np.sqrt(np.count_nonzero(mass, axis=1)) + 1
     return np.log((mass + gap + 1) / (mass - gap + 1)), strengths
 
 

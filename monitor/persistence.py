@@ -5,9 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
+from monitor.backtest import LEVELS
 from monitor.distance import SUPPORT
 from monitor.settings import BLOCK
-from monitor.wander import LEVELS, Wander
+from monitor.wander import Wander
 
 STUCK_FACTOR = 3
 """A value is stuck once it has lasted this many times the reference's longest run."""
@@ -84,7 +85,7 @@ def widened(wander: Wander, views: Flags, cells: Ints, cell_variance: Floats) ->
     correlation = (1 - _steps(cells, 1).mean(axis=1) / (2 * cell_variance + 1e-6)).clip(0, 0.999) * views
     dispersion = ((1 + correlation) / (1 - correlation)) ** 1.5
     excess = np.minimum((dispersion - 1) / (BLOCK * 2.0 ** np.arange(LEVELS)[:, None]), 1).astype(np.float32)
-    variance, furthest = np.maximum(wander.variance, excess[:, :, None]), wander.furthest.copy()
-    furthest[views, :SUPPORT] = np.inf
-    variance[..., SUPPORT] = 0
+    variance, furthest = np.maximum(wander.variance, excess), wander.furthest.copy()
+    furthest[:SUPPORT, :, views] = np.inf
+    variance[SUPPORT] = 0
     return replace(wander, variance=variance, bulk=np.maximum(wander.bulk, 3 * excess), furthest=furthest)

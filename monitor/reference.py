@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from monitor.arrays import Floats, Ints
 from monitor.calibration import Calibration
 from monitor.columns import columns_of
 from monitor.errors import InputError
@@ -15,7 +16,7 @@ from monitor.events import Events
 from monitor.inference import Finding, infer_schema
 from monitor.insight import Insight
 from monitor.names import ABSENT, match
-from monitor.schema import Schema
+from monitor.schema import Kind, Schema
 from monitor.segments import CLOCK_SEGMENTS
 from monitor.settings import BLOCK
 
@@ -25,6 +26,8 @@ MAX_ROWS = 2**16
 """More would sharpen shares that are already known far better than the tolerance."""
 MAX_VALUES = 4_000_000
 """Wide references keep fewer rows, to bound the sidecar's memory."""
+SORTED_STEPS = 24
+"""A year or a month also only rises, but in fewer steps than this."""
 RUNS = 32
 """A larger table is kept as this many unbroken runs, which preserves how neighbouring rows correlate."""
 
@@ -40,6 +43,8 @@ class Reference:
     segment: str | None = None
     findings: tuple[Finding, ...] = field(default=(), repr=False)
     """Why `fit` gave each column its kind. Not stored."""
+    sorted_by: str | None = field(default=None, repr=False)
+    """The feature by which `fit` found the table sorted, so that it shuffled the rows. Not stored."""
 
     @staticmethod
     def fit(
@@ -74,11 +79,14 @@ class Reference:
         order = np.flatnonzero(events.valid)
         if len(order) < MIN_ROWS:
             raise InputError(f"The reference has {len(order)} usable rows and needs at least {MIN_ROWS}.")
+        sorted_by = None
         if events.times is not None:
             order = order[np.argsort(events.times[order], kind="stable")]
+        elif sorted_by := _sorted_by(schema, events.numbers, order):
+            order = np.random.default_rng(0).permutation(order)
         room = min(MAX_ROWS, MAX_VALUES // sum(feature.width for feature in schema.features))
         sample = replace(events[order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]], unseen=None)
-        reference = Reference(schema, sample, len(order), segment, findings)
+        reference = Reference(schema, sample, len(order), segment, findings, sorted_by)
         reference.calibration()
         return reference
 
@@ -94,7 +102,7 @@ class Reference:
 
     @cached_property
     def insight(self) -> Insight:
-        return Insight.of(self.calibration())
+        return Insight.of(self.calibration(), self.sorted_by)
 
     def calibration(self, mute: Collection[str] = ()) -> Calibration:
         """The views and their limits, without the `mute`d features."""
@@ -107,6 +115,17 @@ class Reference:
     def _calibrate(self, mute: Collection[str]) -> Calibration:
         unbroken = len(self.sample) // (RUNS if len(self.sample) < self.rows else 1)
         return Calibration(self.schema, self.sample, self.rows, unbroken, self.segment, mute)
+
+
+def _sorted_by(schema: Schema, numbers: Floats, rows: Ints) -> str | None:
+    """A feature that only rises or only falls, in many steps: such an order is not that of time."""
+    for feature, values in zip(schema.of_kind(Kind.NUMERIC), numbers, strict=True):
+        values = values[rows]
+        steps = np.diff(values[np.isfinite(values)])
+        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        if min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS:
+            return feature.name
+    return None
 
 
 def _runs(rows: int, room: int) -> Any:

@@ -81,7 +81,9 @@ class Schedule:
 
     @property
     def _drift_is_new(self) -> bool:
-        return self.onset is not None and self._trained - self._lesson < self.onset - FIRST_LESSON
+        return self.onset is not None and (
+            not self._lesson or self._trained - self._lesson < self.onset - FIRST_LESSON
+        )
 
     @property
     def _next_review(self) -> int:

@@ -90,7 +90,7 @@ class Trial:
         ).clip(1)
         specificity = np.average(self._held_scores <= 0, weights=mix[self._held_segment] + 1e-12)
         accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
-        variance = baseline.noise(events) + self.watch.wander.over(events / density)[0].max(axis=-1)
+        variance = baseline.noise(events) + self.watch.wander.largest_variance(events / density)
         return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))
 
 

@@ -87,7 +87,7 @@ class Views:
         """How many views are ordered."""
 
         pairs = list(zip(categorical, sample.codes, strict=True))
-        self.category_cells = [category_cells(codes, len(feature.categories)) for feature, codes in pairs]
+        self.category_cells = [category_cells(codes, feature.categories) for feature, codes in pairs]
         self.features += [feature.name for feature in categorical]
         self.roles += [Role.OWN] * (len(self.features) - len(self.roles))
         self.watched = np.array([name not in unwatched for name in self.features])

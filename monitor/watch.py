@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.arrays import Flags, Ints
+from monitor.arrays import Flags, Floats, Ints
 from monitor.cells import CELLS
 from monitor.counts import RollingCounts, tally_blocks, window_lengths
 from monitor.distance import SUPPORT, Baseline, Expectation, share_at
-from monitor.forecast import Forecast, cell_ratios, least_distance
+from monitor.forecast import PRIOR, Forecast, cell_ratios, least_distance
 from monitor.settings import BLOCK, Settings
 from monitor.wander import CONFIDENCE, Wander
 
@@ -16,8 +16,8 @@ MAX_SCAN = 32
 """Blocks scanned at once: enough to spread numpy's overhead, few enough to stay in the processor's cache."""
 HYSTERESIS = 0.7
 """An active view stays so down to this share of its limit."""
-ENDED = -3.0
-"""A drift has ended once the latest window's log likelihood under the forecast is this far below the reference's."""
+DECISIVE = 4.0
+"""A log likelihood ratio that settles whether a drift is over."""
 
 
 class Watch:
@@ -30,12 +30,12 @@ class Watch:
         self.expectation, self.wander, self._watched = expectation, wander, watched
         self._window = settings.window // BLOCK
         self._lengths = window_lengths(settings.horizon // BLOCK)
-        self._strides = np.minimum(2 ** np.log2(self._lengths / 2.5).clip(0).astype(int), MAX_SCAN)
+        # A long window changes little from one block to the next, so it is tested less often.
+        self._strides = np.minimum(2 ** np.log2(self._lengths / 2.1).clip(0).astype(int), MAX_SCAN)
         self.counts = RollingCounts(len(watched), len(expectation.shares), self._lengths[-1] + MAX_SCAN)
         self.forecast: Forecast | None = None
         """None while no view is active."""
-        self.ended = False
-        """Whether the last review found the strongest drift to be over."""
+        self._forecast_baseline: Baseline | None = None
 
     def scan(self, cells: Ints, segment: Ints, density: float) -> tuple[int, int] | None:
         """Stage some blocks. If one surprises, say how many pass until then, and over how many it shows.
@@ -50,31 +50,33 @@ class Watch:
         counts, events, baseline = self.expectation.split(self.counts.windows(ends[block], lengths))
         heeded = self._watched
         if self.forecast is not None:
-            baseline = _with_forecast(baseline, self.forecast)
+            baseline = self._forecast_baseline or _with_forecast(baseline, self.forecast)
+            # Without segments it is the same until the next review.
+            self._forecast_baseline = baseline if len(self.expectation.shares) == 1 else None
             heeded = heeded & (~self.forecast.active | (2 * BLOCK * lengths[:, None] <= self.forecast.events))
         limits = self.wander.limits(baseline.noise(events), events / density)
-        surprised = (baseline.distances(counts, events) > limits) & heeded[..., None]
+        surprised = (baseline.distances(counts, events) > limits).any(axis=0) & heeded
         if not surprised.any():
             return None
-        first = surprised.any(axis=(1, 2)).argmax()
+        first = surprised.any(axis=1).argmax()
         return int(block[first]) + 1, int(lengths[first])
 
     def review(self, density: float) -> None:
+        self._forecast_baseline = None
         was_active = np.zeros_like(self._watched) if self.forecast is None else self.forecast.active
-        self.ended = self.forecast is not None and self._forget_ended(self.forecast)
         counts, events, baseline = self.expectation.split(
             self.counts.windows(self.counts.blocks, self._lengths)
         )
         noise, rows = baseline.noise(events), events / density
         distances = baseline.distances(counts, events)
-        strengths = (distances / self.wander.limits(noise, rows)).max(axis=2) * self._watched
+        strengths = (distances / self.wander.limits(noise, rows)).max(axis=0) * self._watched
         evident = strengths > np.where(was_active, HYSTERESIS, 1)
         if not evident.any():
             self.forecast = None
             return
         live, expected = counts / events[..., None], np.broadcast_to(baseline.shares, counts.shape)
         # What the reference never holds cannot be its wander.
-        magnitudes = share_at(distances[..., SUPPORT] - CONFIDENCE * np.sqrt(noise)) * evident
+        magnitudes = share_at(distances[SUPPORT] - CONFIDENCE * np.sqrt(noise)) * evident
         slack = self.wander.slack(noise, rows)[evident]
         magnitudes[evident] = np.maximum(
             magnitudes[evident], least_distance(live[evident], expected[evident], slack)
@@ -91,16 +93,34 @@ class Watch:
             *cell_ratios(counts, events, expected, baseline.size, best),
         )
 
-    def _forget_ended(self, forecast: Forecast) -> bool:
-        """Without this, an ended drift would linger in the long windows for a whole horizon."""
+    def has_ended(self) -> bool:
+        """Whether the strongest drift, a window old or more, is over."""
+        if self.forecast is None:
+            return False
+        strongest = self.forecast.strength.argmax()
+        old = self.forecast.events[strongest] >= self._window * BLOCK
+        return bool(old and self._support_for(self.forecast)[strongest] < -DECISIVE)
+
+    def forget_ended(self, *, presumed: bool) -> None:
+        """Without this, an ended drift would linger in the long windows for a whole horizon.
+
+        When the main drift is over, its faint echoes in other views are `presumed` over too.
+        """
+        if self.forecast is not None:
+            support = self._support_for(self.forecast)
+            ended = support < 2 * DECISIVE if presumed else self.forecast.active & (support < -DECISIVE)
+            self.counts.forget(ended, self._window)
+        elif presumed:
+            self.counts.forget(self._watched, self._window)
+
+    def _support_for(self, forecast: Forecast) -> Floats:
+        """The latest window's log likelihood under each view's forecast, less that under the reference."""
         latest = self.counts.windows(self.counts.blocks, self._window)[:, :CELLS]
-        log_ratios = np.log(
-            forecast.ratios / np.sum(forecast.ratios * forecast.expected, axis=1, keepdims=True)
+        prior = PRIOR / forecast.events.clip(1)[:, None]
+        support: Floats = np.sum(
+            latest * np.log((forecast.shares + prior) / (forecast.expected + prior)), axis=1
         )
-        ended = forecast.active & (np.sum(latest * log_ratios, axis=1) < ENDED)
-        self.counts.forget(ended, self._window)
-        strongest = forecast.strength.argmax()
-        return bool(ended[strongest] and forecast.events[strongest] >= self._window * BLOCK)
+        return support
 
 
 def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:
