@@ -64,11 +64,12 @@ class _Hush(logging.Filter):
         return is_new
 
 
-def start_logging(style: LogFormat, libraries: int = logging.WARNING) -> None:
-    """Libraries log warnings and worse at most: kafka-python's debug lines hold payloads."""
+def start_logging(style: LogFormat, least: int = logging.INFO) -> None:
+    """Libraries log warnings and worse only: kafka-python's debug lines hold payloads."""
     handler = logging.StreamHandler()
     handler.setFormatter(_Formatter(style))
+    handler.setLevel(least)
     handler.addFilter(_Hush())
-    logging.basicConfig(handlers=[handler], level=libraries, force=True)
+    logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
     logging.getLogger("connectors").setLevel(logging.INFO)

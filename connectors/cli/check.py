@@ -43,7 +43,7 @@ def check(
 
     require_chosen_cost(job, settings)
     # Each failure is printed below with its fix, so the libraries' own accounts are noise.
-    start_logging(reporting.log_format, libraries=logging.CRITICAL)
+    start_logging(reporting.log_format, least=logging.CRITICAL)
     monitor = Monitor(open_reference(reference, columns), **asdict(settings))
     passed = True
     for outcome in preflight(connection, job, encoding, monitor):

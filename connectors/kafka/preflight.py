@@ -1,4 +1,4 @@
-"""Tries a configuration against the cluster, without writing or joining the group."""
+"""Tries a configuration against the cluster, without writing anything or disturbing running replicas."""
 
 import uuid
 from collections.abc import Callable, Iterator
@@ -9,7 +9,7 @@ import numpy as np
 
 from connectors.json_events import JsonDecoder
 from connectors.kafka.batch import Batch
-from connectors.kafka.client import Admin, Consumer, KafkaTrouble, library_of
+from connectors.kafka.client import Admin, KafkaTrouble, library_of
 from connectors.kafka.codec import parser_for
 from connectors.kafka.connection import Connection
 from connectors.kafka.deadline import closing
@@ -57,7 +57,7 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
         if not source.passed:
             return
         partitions = admin.topic(job.input_topic).partitions
-        yield (group := _attempt("group", partial(_group, admin, consumer, job, partitions)))
+        yield (group := _attempt("group", partial(_group, connection, admin, job, partitions)))
         if group.passed:
             extent = Extent(consumer, partitions)
             recent = read_edge(consumer, extent.beginnings, extent.ends, RECENT, newest=True)
@@ -75,14 +75,19 @@ def _transactions(connection: Connection, job: Job) -> str:
     return f"may use ids that start with {job.group}-"
 
 
-def _group(admin: Admin, consumer: Consumer, job: Job, partitions: int) -> str:
-    committed = consumer.committed(range(partitions))
-    rights = admin.group_rights(job.group)
-    if rights and "READ" not in rights:
-        raise InputError(f"Cannot join group {job.group}: not authorised. Grant Read on the group.")
-    if not committed:
-        return f"{job.group} is new and will start from the {job.start_from or 'earliest'} event"
-    ends = consumer.ends(committed)
+def _group(connection: Connection, admin: Admin, job: Job, partitions: int) -> str:
+    with closing(library_of(connection).Consumer(connection, job.input_topic, job.group)) as member:
+        committed = member.committed(range(partitions))
+        rights = admin.group_rights(job.group)
+        if rights and "READ" not in rights:
+            raise InputError(f"Cannot join group {job.group}: not authorised. Grant Read on the group.")
+        if not committed:
+            if not rights:
+                # Kafka 4 tells kafka-python nothing of a group that does not exist yet. So try it.
+                member.join()
+                member.membership()
+            return f"{job.group} is new and will start from the {job.start_from or 'earliest'} event"
+        ends = member.ends(committed)
     lag = sum(ends[partition] - offset for partition, offset in committed.items())
     return f"{job.group} will resume {lag:,} offsets behind"
 

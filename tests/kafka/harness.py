@@ -10,6 +10,7 @@ import urllib.error
 import urllib.request
 import uuid
 from collections import Counter
+from functools import cache
 
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
@@ -38,9 +39,16 @@ def payments(count, seed, shift=0.0):
     ]
 
 
+@cache
+def _producer(address, **properties):
+    patient = {"enable.idempotence": True, "reconnect.backoff.max.ms": 200, "log_level": 0}
+    return Producer({"bootstrap.servers": address, **patient, **properties})
+
+
 def produce(broker, topic, events, *, start=None, rate=1000, partition=0, **properties):
     """Payments go to their country's partition. With `start`, they are stamped `rate` a second from then."""
-    producer = Producer({"bootstrap.servers": broker.address, "enable.idempotence": True, **properties})
+    producer = _producer(broker.address, **properties)
+    producer.list_topics(topic, PATIENCE)
     for index, event in enumerate(events):
         stamp = 0 if start is None else int((start + index / rate) * 1000)
         if isinstance(event, dict):

@@ -10,6 +10,10 @@ from contextlib import contextmanager
 import pytest
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
+from connectors.kafka.batch import Outgoing
+from connectors.kafka.client import KafkaTrouble, library_of
+from connectors.kafka.connection import Connection
+from connectors.kafka.deadline import closing
 from tests.kafka.harness import Deployment, payments, produce, wait_until
 
 KILLS = int(os.environ.get("KILLS", 2))
@@ -24,8 +28,8 @@ def traffic(deployments):
     def flow():
         for seed in range(10**9):
             for deployment in deployments:
-                deployment.produce(payments(50, seed), **{"reconnect.backoff.max.ms": 200, "log_level": 0})
-            if stop.wait(0.05):
+                deployment.produce(payments(20, seed))
+            if stop.wait(0.02):
                 return
 
     thread = threading.Thread(target=flow)
@@ -119,6 +123,31 @@ def test_a_frozen_replica_that_wakes_after_losing_its_partitions(every_kind):
         for sleeper in sleepers:
             sleeper.stop()
     assert_promise_kept(every_kind)
+
+
+def test_a_transaction_from_an_old_generation_of_the_group_is_refused(deployment):
+    """The frozen replica above may be stopped at a harmless moment. This is the worst one."""
+    connection = Connection(bootstrap_servers=deployment.broker.address, client=deployment.options["client"])
+    library, group = library_of(connection), deployment.options["group"]
+
+    def membership_of(member):
+        member.join()
+        return wait_until(member.membership, "it has joined")
+
+    def write(value, membership):
+        with closing(library.Producer(connection, f"{group}-{value}")) as producer:
+            record = Outgoing(deployment.output, [0], [None], [b"%d" % value], [None], [0])
+            producer.transact([record], deployment.input, {0: value}, membership.proof)
+
+    with closing(library.Consumer(connection, deployment.input, group)) as zombie:
+        stale = membership_of(zombie)
+    with closing(library.Consumer(connection, deployment.input, group)) as heir:
+        current = membership_of(heir)
+        with pytest.raises(KafkaTrouble):
+            write(1, stale)
+        write(2, current)
+        assert heir.committed([0]) == {0: 2}
+    assert wait_until(deployment.decisions, "the output can be read") == [2]
 
 
 def test_an_output_topic_that_refuses_writes(every_kind, apache_kafka):
