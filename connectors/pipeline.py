@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from monitor.status import FeatureStatus, Status
 
 PUBLISH_EVERY = 0.25
-"""Seconds. A status costs about a millisecond, so this keeps it under 1% of a core."""
+"""Seconds. A status takes milliseconds on wide data, too long for every batch."""
 WIDEST_LIVE_SPAN = 256.0
 """Seconds. The status page then reaches back about 17 hours."""
 FIRST_REPLAY_SPAN = 128
