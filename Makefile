@@ -36,5 +36,5 @@ $(VENV)/.runs: pyproject.toml requirements.lock | $(BIN)/pip
 	touch $@
 
 $(VENV)/.develops: pyproject.toml requirements.lock | $(BIN)/pip
-	$(INSTALL) --editable '.[dev]'
+	$(INSTALL) --editable '.[dev,msk,registry]'
 	touch $@ $(VENV)/.runs
