@@ -1,6 +1,7 @@
 """The `demur` command: finds the subcommand, gathers its settings and sets the exit status."""
 
 import os
+import signal
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
@@ -29,6 +30,7 @@ class Exit(IntEnum):
     BAD_INPUT = 2
     DRIFT = 3
     INTERRUPTED = 130
+    TERMINATED = 143
 
 
 def build_app() -> App:
@@ -75,6 +77,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         if isinstance(error, OSError):
             return _fail(error, Exit.FAILED)
         raise
+
+
+def launch() -> None:
+    """The process's entry point. SIGTERM unwinds like an exception, so that unfinished files are removed."""
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
+    sys.exit(main())
 
 
 def _fail(error: Exception, status: Exit) -> Exit:

@@ -1,5 +1,5 @@
 """`python -m connectors.cli` is the `demur` command."""
 
-from connectors.cli import main
+from connectors.cli import launch
 
-raise SystemExit(main())
+launch()
