@@ -4,12 +4,13 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.forecast import Forecast
-from monitor.policy import cell_totals
 from monitor.views import Role, Views
 
 LINKED = 0.08
 """From this partial correlation on, a drift in one feature shows in the other's residual."""
 MAX_SUSPECTS = 4
+MIN_RELIANCE = 0.02
+"""A witness whose score falls less than this without any one feature is reading joint channels."""
 
 
 class Attribution:
@@ -40,17 +41,17 @@ class Attribution:
                 drifted[self.names[feature]] = float(magnitudes[: 1 if explained else 2, feature].max())
         return dict(sorted(drifted.items(), key=lambda item: -item[1]))
 
-    def suspects(self, cells: Ints, ratios: Floats, expected: Floats) -> tuple[str, ...]:
-        """For a drift that no feature shows by itself: those in which the surplus events are least typical."""
-        surplus = cell_totals(cells[self._single], (1 - 1 / ratios).clip(0) ** 2)
-        shares = surplus / (surplus.sum(axis=1, keepdims=True) + 1e-12)
-        oddness = np.zeros(len(self._views))
-        oddness[self._single] = np.sum((np.sqrt(shares) - np.sqrt(expected[self._single])) ** 2, axis=1)
-        own, residual = self._best(oddness * self._views.watched)
-        total = 2 * own + residual
-        return tuple(
-            self.names[at] for at in np.argsort(-total)[:MAX_SUSPECTS] if total[at] >= 0.6 * total.max()
-        )
+    def suspects(self, strength: Floats, reliance: Floats | None) -> tuple[str, ...]:
+        """For a drift that no feature shows by itself: those that the witness relies on, or else the nearest."""
+        if reliance is None or reliance.max() < MIN_RELIANCE:
+            reliance = np.sum(self._best(strength) ** 2, axis=0)
+        likeliest = np.argsort(-reliance)[:MAX_SUSPECTS]
+        return tuple(self.names[at] for at in likeliest if reliance[at] > 0.4 * reliance.max())
+
+    @property
+    def groups(self) -> list[Ints]:
+        """Each feature's views."""
+        return [self._single[self._feature == feature] for feature in range(len(self.names))]
 
     def _best(self, values: np.ndarray) -> Floats:
         """(2, features). The largest value among each feature's own views, and that of its residual."""

@@ -42,7 +42,7 @@ class Calibration:
 
         self.segments = Segments(schema, sample, segment)
         self.schema = self.segments.schema
-        self.sample, self.segment = self.segments.apply(sample, sample.times)
+        self.sample, self.segment = self.segments.apply(sample)
         if self.sample.unseen is not None:
             known = np.equal(self.sample.unseen, None).all(axis=0)  # type: ignore[call-overload]
             self.sample, self.segment = self.sample[known], self.segment[known]

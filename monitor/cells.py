@@ -25,6 +25,8 @@ ROUNDING = 1e-4
 OWN_CELLS, OWN_CELL_ROWS = 12, 50
 """Where categories outnumber the cells, at most this many keep their own, if they have this many rows."""
 MAX_SCORE = 4.0
+HUGE = 1e100
+"""Larger numbers, such as sentinels at the limit of a float, would overflow when squared."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class Ruler:
     def fit(numbers: Floats) -> "Ruler":
         edges = np.full((len(numbers), VALUE_CELLS - 1), np.inf, dtype=numbers.dtype)
         for row, values in zip(edges, numbers, strict=True):
-            found = _edges(np.sort(values[np.isfinite(values)]))
+            found = _edges(np.sort(values[np.abs(values, dtype=float) < HUGE]))
             row[: len(found)] = found
         return Ruler(edges)
 
@@ -99,7 +101,7 @@ def _reach(values: Floats) -> float:
         return np.inf
     if not len(finite):
         return -np.inf
-    lowest, low, high, highest = np.quantile(finite, [0, 0.01, 0.99, 1])
+    lowest, low, high, highest = np.quantile(finite, [0, 0.01, 0.99, 1], method="nearest").tolist()
     body = high - low or highest - lowest
     margin = max(3 * (highest - high), body / 2) or ROUNDING * abs(highest)
     return float(highest + margin)
@@ -118,7 +120,7 @@ class NormalScores:
         lines = np.zeros((3, len(numbers), CELLS))
         for row, (values, cell) in enumerate(zip(numbers, cells, strict=True)):
             finite = np.isfinite(values)
-            values, cell = values[finite], cell[finite]
+            values, cell = values[finite].clip(-HUGE, HUGE), cell[finite]
             if len(np.unique(cell)) < 2:
                 continue
             _, which, ties = np.unique(values, return_inverse=True, return_counts=True)
@@ -130,14 +132,14 @@ class NormalScores:
             slope = np.bincount(cell, offset * scores, CELLS) / np.where(
                 spread > 1e-12 * size * centre**2, spread, np.inf
             )
-            level[0], level[cell.max() + 1 : VALUE_CELLS] = scores.min(), scores.max()
+            level[: cell.min()], level[cell.max() + 1 : VALUE_CELLS] = scores.min(), scores.max()
             lines[:, row] = centre, slope, level
         return NormalScores(*lines.reshape(3, -1))
 
     def of(self, numbers: Floats, cells: Ints) -> Floats:
         """Missing and foreign values score 0, so that they disturb other features' views as little as they can."""
         index = flat_cells(cells)
-        offset = np.where(np.isfinite(numbers), numbers, 0.0)
+        offset = np.fmin(np.fmax(numbers, -HUGE), HUGE)
         offset -= self.centre.take(index)
         offset *= self.slope.take(index)
         offset += self.level.take(index)

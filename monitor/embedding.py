@@ -26,7 +26,7 @@ class EmbeddingChannels:
     def fit(vectors: Floats) -> tuple["EmbeddingChannels", Floats]:
         """`vectors` is (width, n). Also returns their own cross-fitted channels."""
         absent = np.isnan(vectors[0])
-        present = vectors[:, ~absent]
+        present = vectors[:, ~absent].astype(float)
         centre = present.mean(axis=1, keepdims=True)
         scale = float((present - centre).std()) or 1.0
         projection, raw = Projection.fit(

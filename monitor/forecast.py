@@ -69,9 +69,12 @@ def least_ratios(counts: Floats, events: Floats, expected: Floats, size: Floats)
     return least
 
 
-def least_distance(live: Floats, expected: Floats, slack: Floats) -> Floats:
+def least_distance(live: Floats, expected: Floats, noise: Floats, slack: Floats) -> Floats:
     """A lower bound on total variation: the most that the over-represented cells gained, less `slack`."""
-    order = np.argsort(expected / (live + 1e-12), axis=-1)
+    # Picking the cells that happened to gain flatters them; this takes off what chance alone would add.
+    deviation = np.sqrt(noise[..., None] * (live + expected) / 2) + 1e-12
+    live = live - 2 / np.sqrt(np.pi) * deviation * np.exp(-(((live - expected) / deviation) ** 2) / 2)
+    order = np.argsort(expected / (live.clip(0) + 1e-12), axis=-1)
     gained, had = (np.cumsum(np.take_along_axis(shares, order, -1), axis=-1) for shares in (live, expected))
     bound: Floats = (share_at(angle(gained) - slack[..., None]) - had).max(axis=-1)
     return bound.clip(0)

@@ -92,7 +92,9 @@ class Monitor:
         events = self.encode(batch)
         if timestamps is not None:
             events = events.timed(_one_each(timestamps, float, len(events), "timestamps"))
-        return self._calibration.segments.apply(events, events.times)
+        if not self._events:
+            self._calibration.segments.require_times(events)
+        return self._calibration.segments.apply(events)
 
     def _ledger(self, events: Events, positions: ArrayLike | None) -> Ledger:
         given = None if positions is None else _one_each(positions, np.uint64, len(events), "positions")

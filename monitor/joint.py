@@ -41,15 +41,15 @@ class Projection:
         """The projection, and the cross-fitted channels of the rows that it was fitted on."""
         folds = [on_grid(fold.astype(float), 8) for fold in np.array_split(columns, FOLDS, axis=1)]
         parts = [(fold.shape[1], fold.sum(axis=1, keepdims=True), fold @ fold.T) for fold in folds]
-        totals = [sum(each) for each in zip(*parts, strict=True)]
-        whole = Projection._from_moments(*totals, components, residuals, None)  # type: ignore[call-arg]
-        held_out = [
-            Projection._from_moments(
-                *(total - own for total, own in zip(totals, part, strict=True)), components, residuals, whole
-            ).channels(fold)  # type: ignore[call-arg]
-            for fold, part in zip(folds, parts, strict=True)
-        ]
-        return whole, np.hstack(held_out)
+        rows, sums, products = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
+        # Live events get the first fold's model: one fitted on more rows would make them look more typical.
+        models: list[Projection] = []
+        for own_rows, own_sums, own_products in parts:
+            moments = rows - own_rows, sums - own_sums, products - own_products
+            models.append(
+                Projection._from_moments(*moments, components, residuals, models[0] if models else None)
+            )
+        return models[0], np.hstack([model.channels(fold) for model, fold in zip(models, folds, strict=True)])
 
     @staticmethod
     def _from_moments(

@@ -139,11 +139,11 @@ class Learner:
         self.stuck = self._runs.features[self._runs.stuck(self.density)]
         self.watch.wander = self._wander.without(self.stuck)
         watches = [self.watch, *([self._trial.watch] if self._trial is not None and self._scoring else [])]
-        ended = any(watch.has_ended() for watch in watches)
+        ended = min(filter(None, (watch.ended() for watch in watches)), default=None)
         if ended:
             self._inherited = None
         for watch in watches:
-            watch.forget_ended(presumed=ended)
+            watch.forget_ended(ended)
             watch.review(self.density)
         if self._inherited is not None and self.blocks >= self._inherited[1]:
             self._inherited = None
@@ -188,9 +188,11 @@ class Learner:
         self.drifted = {} if self.watch.forecast is None else self.attribution.drifted(self.watch.forecast)
         self.leading = tuple(self.drifted)
         if not self.leading and not self.policy.is_flat:
-            ratios = self.policy.weigh(cells, scores)[0]
+            if trial is not None and trial.reliance is None and (self._taught or testified is not None):
+                latest = self.memory.latest(self._settings.window).encoded
+                trial.reliance = trial.witness.reliance(latest, self.attribution.groups)
             self.leading = self.attribution.suspects(
-                cells, ratios, self._calibration.expectation.pooled.shares
+                self.watch.strength, None if trial is None else trial.reliance
             )
 
     def _window(self, size: int) -> tuple[Ints, Floats, Flags]:

@@ -16,8 +16,9 @@ from monitor.schema import Feature, Kind
 from monitor.settings import BLOCK, Settings
 from monitor.status import FeatureStatus, Status
 from monitor.views import Role
-from monitor.wander import EVIDENCE
 
+SEGMENT_EVIDENCE = 3.5
+"""Standard deviations by which a segment must differ to be named, once there is a drift."""
 MAX_FEATURES = 20
 """An alert names at most this many."""
 
@@ -164,8 +165,9 @@ class Narrator:
             index = recent.segment.astype(int) * CELLS + recent.encoded.cells[view]
             counts = np.bincount(index, minlength=len(segments) * CELLS).reshape(-1, CELLS)
             events = counts.sum(axis=1) + 1e-9
-            slack = 0.8 * EVIDENCE * np.sqrt(1 / events + 1 / expectation.sizes[:, view])
-            magnitudes = least_distance(counts / events[:, None], expectation.shares[:, view], slack)
+            noise = 1 / events + 1 / expectation.sizes[:, view]
+            live, slack = counts / events[:, None], SEGMENT_EVIDENCE * np.sqrt(noise)
+            magnitudes = least_distance(live, expectation.shares[:, view], noise, slack)
         return tuple(
             (segments.names[at], float(magnitudes[at])) for at in np.argsort(-magnitudes, kind="stable")
         )

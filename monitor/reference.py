@@ -121,7 +121,7 @@ def _sorted_by(schema: Schema, numbers: Floats, rows: Ints) -> str | None:
     """A feature that only rises or only falls, in many steps: such an order is not that of time."""
     for feature, values in zip(schema.of_kind(Kind.NUMERIC), numbers, strict=True):
         values = values[rows]
-        steps = np.diff(values[np.isfinite(values)])
+        steps = np.diff(values[np.isfinite(values)] / 2)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         if min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS:
             return feature.name

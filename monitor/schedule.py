@@ -37,15 +37,15 @@ class Schedule:
         if self.onset is not None and length <= MIN_TEST and block - self.onset > self._window:
             self.onset = block - length
 
-    def reviewed(self, block: int, age: int | None, ended: bool) -> None:
-        """`age` is that of the drift, if there is one."""
+    def reviewed(self, block: int, age: int | None, ended: int | None) -> None:
+        """`age` is that of the drift, if there is one, and `ended` how long ago an older one ended."""
         self._reviewed = block
         if age is None:
             self.onset = None
         elif self.onset is None:
             self.onset = block - age
         elif ended:
-            self._changed, self.onset = block, max(self.onset, block - self._window)
+            self._changed, self.onset = block, max(self.onset, block - ended)
 
     def review_due(self, block: int) -> bool:
         return block >= self._next_review

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Ints
 from monitor.errors import InputError
 from monitor.events import UNSEEN, Events
 from monitor.schema import Feature, Kind, Schema
@@ -41,9 +41,7 @@ class Segments:
             else schema.of_kind(Kind.CATEGORICAL)[self._row].categories
         )
         self._all_names = np.array([*names, None, "missing"], object)
-        rows = np.bincount(
-            self._codes(sample, sample.times) % len(self._all_names), minlength=len(self._all_names)
-        )
+        rows = np.bincount(self._codes(sample) % len(self._all_names), minlength=len(self._all_names))
         rows[UNSEEN] = 0
         kept = np.flatnonzero(rows >= MIN_ROWS)
         if not 0 < len(kept) <= MAX_SEGMENTS:
@@ -62,11 +60,18 @@ class Segments:
     def __len__(self) -> int:
         return len(self.names)
 
-    def apply(self, events: Events, times: Floats | None) -> tuple[Events, Ints]:
+    def require_times(self, events: Events) -> None:
+        """Refuse the first events of a stream if their segment cannot be known, which would abstain on them all."""
+        if self.name is None or not self._by_clock or not events.valid.any():
+            return
+        if events.times is None or np.isnan(events.times).all():
+            raise InputError(f"The segment is the {self.name} of the event time, so events need timestamps.")
+
+    def apply(self, events: Events) -> tuple[Events, Ints]:
         """The events as the views see them, and their segments. Those outside are counted with the first."""
         if self.name is None:
             return events, np.zeros(len(events), np.intp)
-        raw = self._codes(events, times)
+        raw = self._codes(events)
         numbers = self._numbers[raw]
         codes = np.zeros((len(events.codes) + self._by_clock, len(events)), np.int32)
         codes[: len(events.codes)] = events.codes
@@ -79,11 +84,10 @@ class Segments:
             unseen[self._row, thin] = self._all_names[raw[thin]]
         return replace(events, codes=codes, unseen=unseen), numbers.clip(0)
 
-    def _codes(self, events: Events, times: Floats | None) -> Ints:
+    def _codes(self, events: Events) -> Ints:
         if not self._by_clock:
             row: Ints = events.codes[self._row]
             return row
-        if times is None:
-            raise InputError(f"The segment is the {self.name} of the event time, so events need timestamps.")
+        times = np.full(len(events), np.nan) if events.times is None else events.times
         seconds, names = CLOCK_SEGMENTS[str(self.name)]
         return np.nan_to_num(times // seconds % len(names), nan=-1).astype(int)

@@ -41,7 +41,8 @@ class Trial:
         self, calibration: Calibration, settings: Settings, live: Stretch, active: Flags, wander: Wander
     ) -> None:
         views, segments = calibration.views, len(calibration.segments)
-        self.trained_on = len(live.segment)
+        self.reliance: Floats | None = None
+        """How much the witness relies on each feature, once that has been asked."""
         first_half = np.arange(len(calibration.segment)) * HALF_RUNS // len(calibration.segment) % 2 == 0
         training = _in_mix(np.flatnonzero(first_half), calibration.segment, live.segment, settings.seed)
         held_out = _whole_blocks(np.flatnonzero(~first_half))

@@ -19,6 +19,8 @@ EVIDENCE = 5.75
 """Standard deviations that make evidence. With some forty views this is crossed once in millions of events."""
 SHAPE_P_VALUE = 1e-9
 """The same for the shape distance, whose tail depends on the number of cells."""
+UNSURE = 45
+"""Wander measured on a reference worth this many independent rows is doubled."""
 MARGIN = 1.3
 """A correlated view is allowed at least this times the furthest that the reference went in as many rows."""
 HEADROOM = 1.5
@@ -50,6 +52,10 @@ class Wander:
         backtest = run_backtest(tallies, expectation, freedom, longest)
         rows = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
         variance, bulk = (backtest.dispersion - 1) / rows, (backtest.bulk - 1) * freedom / rows
+
+        # Few independent stretches make the measurement itself uncertain, as in Student's t.
+        unsure = np.minimum(1 + UNSURE * backtest.dispersion.max(axis=(0, 1)) / (len(tallies) * BLOCK), 2.5)
+        variance, bulk = variance * unsure, bulk * unsure
 
         # Rare episodes, such as snow, reach further than their variance says.
         reach = MARGIN * backtest.peaks / EVIDENCE

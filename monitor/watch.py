@@ -35,6 +35,8 @@ class Watch:
         self.counts = RollingCounts(len(watched), len(expectation.shares), self._lengths[-1] + MAX_SCAN)
         self.forecast: Forecast | None = None
         """None while no view is active."""
+        self.strength: Floats = np.zeros(len(watched))
+        """Each view's evidence at the last review, active or not. At 1 it becomes active."""
         self._forecast_baseline: Baseline | None = None
 
     def scan(self, cells: Ints, segment: Ints, density: float) -> tuple[int, int] | None:
@@ -70,18 +72,22 @@ class Watch:
         noise, rows = baseline.noise(events), events / density
         distances = baseline.distances(counts, events)
         strengths = (distances / self.wander.limits(noise, rows)).max(axis=0) * self._watched
+        self.strength = strengths.max(axis=0)
         evident = strengths > np.where(was_active, HYSTERESIS, 1)
         if not evident.any():
             self.forecast = None
             return
         live, expected = counts / events[..., None], np.broadcast_to(baseline.shares, counts.shape)
-        # What the reference never holds cannot be its wander.
-        magnitudes = share_at(distances[SUPPORT] - CONFIDENCE * np.sqrt(noise)) * evident
-        slack = self.wander.slack(noise, rows)[evident]
-        magnitudes[evident] = np.maximum(
-            magnitudes[evident], least_distance(live[evident], expected[evident], slack)
-        )
         best = strengths.argmax(axis=0)
+        # Any window may show a larger change than the most telling one, but they are many, so it must be surer.
+        doubt = np.where(np.arange(len(strengths))[:, None] == best, 1, 2)
+        # What the reference never holds cannot be its wander.
+        magnitudes = share_at(distances[SUPPORT] - doubt * CONFIDENCE * np.sqrt(noise)) * evident
+        slack = doubt * self.wander.slack(noise, rows)
+        magnitudes[evident] = np.maximum(
+            magnitudes[evident],
+            least_distance(live[evident], expected[evident], noise[evident], slack[evident]),
+        )
         chosen = best, np.arange(len(best))
         self.forecast = Forecast(
             evident.any(axis=0),
@@ -93,32 +99,36 @@ class Watch:
             *cell_ratios(counts, events, expected, baseline.size, best),
         )
 
-    def has_ended(self) -> bool:
-        """Whether the strongest drift, a window old or more, is over."""
+    def ended(self) -> int | None:
+        """If the strongest drift is a window old or more and is over: for how many blocks, most likely."""
         if self.forecast is None:
-            return False
-        strongest = self.forecast.strength.argmax()
-        old = self.forecast.events[strongest] >= self._window * BLOCK
-        return bool(old and self._support_for(self.forecast)[strongest] < -DECISIVE)
+            return None
+        strongest, lengths = self.forecast.strength.argmax(), self._lengths[self._lengths <= self._window]
+        support = self._support_for(self.forecast, np.append(lengths, self._window))[:, strongest]
+        if self.forecast.events[strongest] < self._window * BLOCK or support[-1] > -DECISIVE:
+            return None
+        return int(lengths[support[:-1].argmin()])
 
-    def forget_ended(self, *, presumed: bool) -> None:
+    def forget_ended(self, main_ended: int | None) -> None:
         """Without this, an ended drift would linger in the long windows for a whole horizon.
 
-        When the main drift is over, its faint echoes in other views are `presumed` over too.
+        When the main drift is over, its faint echoes in other views are presumed over too.
         """
-        if self.forecast is not None:
-            support = self._support_for(self.forecast)
-            ended = support < 2 * DECISIVE if presumed else self.forecast.active & (support < -DECISIVE)
-            self.counts.forget(ended, self._window)
-        elif presumed:
-            self.counts.forget(self._watched, self._window)
+        if self.forecast is None:
+            support, active = np.zeros(len(self._watched)), False
+        else:
+            support, active = self._support_for(self.forecast, self._window), self.forecast.active
+        if main_ended is None:
+            self.counts.forget(active & (support < -DECISIVE), self._window)
+        else:
+            self.counts.forget(support < 2 * DECISIVE, main_ended)
 
-    def _support_for(self, forecast: Forecast) -> Floats:
-        """The latest window's log likelihood under each view's forecast, less that under the reference."""
-        latest = self.counts.windows(self.counts.blocks, self._window)[:, :CELLS]
+    def _support_for(self, forecast: Forecast, lengths: Ints | int) -> Floats:
+        """The latest blocks' log likelihood under each view's forecast, less that under the reference."""
+        latest = self.counts.windows(self.counts.blocks, lengths)[..., :CELLS]
         prior = PRIOR / forecast.events.clip(1)[:, None]
         support: Floats = np.sum(
-            latest * np.log((forecast.shares + prior) / (forecast.expected + prior)), axis=1
+            latest * np.log((forecast.shares + prior) / (forecast.expected + prior)), axis=-1
         )
         return support
 

@@ -1,5 +1,6 @@
 """The witness: a classifier of live rows against reference rows, whose score estimates log w."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -56,6 +57,19 @@ class Witness:
         if self.trees is not None:
             score += self.trees.score(channels, cells)
         return score.clip(-MAX_SCORE, MAX_SCORE)
+
+    def reliance(self, rows: Encoded, groups: Sequence[Ints]) -> Floats:
+        """How far the score of `rows` falls when each group of views is taken from other rows."""
+        scores, falls = self.score(rows), []
+        for views in groups:
+            mixed = Encoded(rows.cells.copy(), rows.channels.copy())
+            for values, chosen in (
+                (mixed.cells, views),
+                (mixed.channels, views[views < len(mixed.channels)]),
+            ):
+                values[chosen] = np.roll(values[chosen], len(scores) // 2, axis=1)
+            falls.append(np.mean(scores - self.score(mixed)))
+        return np.array(falls)
 
 
 def _inputs(rows: Encoded, views: Ints, directions: Floats) -> tuple[Floats, Ints]:

@@ -1,9 +1,11 @@
 """Saying what changed in a feature, and labelling its cells."""
 
+from itertools import pairwise
+
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
+from monitor.cells import CELLS, FOREIGN_CELL, HUGE, MISSING_CELL, VALUE_CELLS
 
 MAX_TEXT = 40
 """Characters of an event's value that an alert may quote."""
@@ -34,7 +36,7 @@ def quoted(value: str) -> str:
 def range_labels(edges: Floats) -> list[str]:
     """One for each cell of an ordered view; empty where the cell is not used."""
     ends = [number(edge) for edge in edges[np.isfinite(edges)]]
-    inner = [f"{low} to {high}" for low, high in zip(ends, ends[1:], strict=False)]
+    inner = [low if low == high else f"{low} to {high}" for low, high in pairwise(ends)]
     labels = [f"below {ends[0]}", *inner, f"above {ends[-1]}"] if ends else []
     return [*labels, *[""] * (VALUE_CELLS - len(labels)), "missing", "far outside"]
 
@@ -60,18 +62,18 @@ def numeric_change(
     values: Floats, reference: Floats, live: Floats, expected: Floats, labels: list[str]
 ) -> str:
     """The plainest true statement: stuck, moved, far outside, more or less spread, or which range grew."""
-    values, reference = values[np.isfinite(values)], reference[np.isfinite(reference)]
+    values, reference = values[np.abs(values) < HUGE], reference[np.abs(reference) < HUGE]
     if len(values) and len(reference):
+        if reference.min() == reference.max() != np.median(values):
+            return f"was always {number(reference[0])}, now has median {number(float(np.median(values)))}"
         latest = values[len(values) // 2 :]
         if (latest == latest[0]).all() and np.mean(reference == latest[0]) < 0.5:
             return f"stuck at {number(latest[0])}"
-        if reference.min() == reference.max():
-            return f"was always {number(reference[0])}, now {number(values.min())} to {number(values.max())}"
         (low, median, high), (was_low, was_median, was_high) = (
             np.quantile(each, [0.1, 0.5, 0.9]) for each in (values, reference)
         )
-        moved = abs(median - was_median) / (was_high - was_low + 1e-300)
-        stretched = abs(np.log((high - low + 1e-300) / (was_high - was_low + 1e-300)))
+        moved = abs(median - was_median) / (was_high - was_low + 1 / HUGE)
+        stretched = abs(np.log((high - low + 1 / HUGE) / (was_high - was_low + 1 / HUGE)))
         if moved > 0.1 and moved > stretched / 3:
             return f"median {number(was_median)} -> {number(median)}"
         if stretched > 0.2 and live[FOREIGN_CELL] < 0.02:
