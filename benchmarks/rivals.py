@@ -28,11 +28,11 @@ class Peer:
 PEERS = {
     "river ADWIN": Peer(None, "per_feature:adwin", (2e-3, 1e-4, 1e-6, 1e-8, 1e-11)),
     "KS per feature": Peer(None, "per_feature:kolmogorov_smirnov", (16, 32, 64, 125, 250, 500, 1000)),
-    "alibi-detect online MMD": Peer("alibi", "alibi:online_mmd", (25, 100, 250), 50_000, 5),
-    "alibi-detect ClassifierDrift": Peer("alibi", "alibi:classifier_drift", (125, 500, 1000), 30_000, 5),
+    "alibi-detect online MMD": Peer("alibi", "alibi:online_mmd", (25, 100), 50_000, 5),
+    "alibi-detect ClassifierDrift": Peer("alibi", "alibi:classifier_drift", (250, 1000), 30_000, 5),
     "NannyML univariate": Peer("nannyml", "nanny:univariate", (50, 125, 500), 100_000, 5),
     "NannyML reconstruction": Peer("nannyml", "nanny:reconstruction", (50, 125, 500), 100_000, 5),
-    "Evidently": Peer("evidently", "evidently_drift:value_drift", (125, 500), 20_000, 3),
+    "Evidently": Peer("evidently", "evidently_drift:value_drift", (250, 1000), 20_000, 3),
 }
 
 

@@ -34,7 +34,7 @@ def calibrated_mmd(reference, window, bootstraps=1000):
 
 def online_mmd(reference, window):
     # Only its statistic is used, so its own thresholds may be rough.
-    detector = calibrated_mmd(reference[:MMD_ROWS], window, bootstraps=300)
+    detector = calibrated_mmd(reference[:MMD_ROWS], window, bootstraps=400)
 
     def scan(x, start=0):
         detector.reset_state()

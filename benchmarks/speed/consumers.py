@@ -78,8 +78,11 @@ class Measured:
             while sent < len(messages) and (due := start + sent / events_a_second) <= time.time():
                 self.producer.produce(self.source, messages[sent], repr(due), sent % PARTITIONS)
                 sent += 1
-            delays += [time.time() - float(decision.key()) for decision in self.reader.consume(1000, 0.001)]
+            while decision := self.reader.poll(0):
+                delays.append(time.time() - float(decision.key()))
+            time.sleep(0.001)
             if time.time() > start + PATIENCE:
                 raise RuntimeError(f"Decisions are missing:\n{self._log.read_text()}")
+        self.producer.flush()
         self.sent += sent
         return delays

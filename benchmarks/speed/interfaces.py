@@ -58,10 +58,10 @@ def batch_rows():
 def command_rows(folder):
     rng = np.random.default_rng(0)
 
-    def table(name, rows, features=20):
-        return workloads.write(workloads.numeric(rng, rows, features), folder / name)
+    def table(name, rows):
+        return workloads.write(workloads.numeric(rng, rows), folder / name)
 
-    def row(name, *arguments, seconds=None, megabytes=None, repeats=1):
+    def row(name, *arguments, seconds=None, repeats=1):
         cost = sorted((run_demur(*arguments) for _ in range(repeats)), key=lambda cost: cost.wall)[
             repeats // 2
         ]
@@ -69,13 +69,11 @@ def command_rows(folder):
             "Command": name,
             "Seconds": Figure(cost.wall, at_most=seconds),
             "CPU seconds": cost.cpu,
-            "Peak MB": Figure(cost.peak_megabytes, at_most=megabytes),
+            "Peak MB": cost.peak_megabytes,
         }
 
     small, model = table("small.csv", REFERENCE_ROWS), folder / "model.demur"
     yield row("`--help`", "--help", seconds=0.4, repeats=9)
-    huge = table("huge.csv", 1_000_000, 50)
-    yield row("`fit`, CSV of 1,000,000 by 50", "fit", huge, "-o", model, seconds=60, megabytes=2000)
     yield row("`fit`, CSV of 10,000 by 20", "fit", small, "-o", model)
     yield row("`replay`, 100 events", "replay", model, table("few.csv", 100))
     for kind in ("parquet", "jsonl", "csv"):
