@@ -161,9 +161,9 @@ class Consumer(ConsumerRebalanceListener):
         return None if end is None or position is None else max(end - position, 0)
 
     def join(self) -> None:
-        # This loads the topic's metadata. A leader without it would first assign nothing.
-        self.beginnings([0])
         self._native.subscribe([self._topic], listener=self)
+        # This loads the topic's metadata. A leader without it would assign nothing and rebalance again.
+        self.beginnings([0])
 
     def on_partitions_assigned(self, assigned: Collection[TopicPartition]) -> None:
         partitions = [place.partition for place in assigned]
