@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from monitor.arrays import Flags, Floats, Ints
 from monitor.cells import CELLS, VALUE_CELLS
 from monitor.joint import on_grid
+from monitor.settings import BLOCK
 
 LOCATION, SCALE, SHAPE, SUPPORT = range(KINDS := 4)
 _TINY = np.float32(1e-20)
@@ -121,8 +122,9 @@ class Expectation:
         )
         counts = counts.reshape(len(cells), segments, CELLS).transpose(1, 0, 2).copy()
         sizes = counts.sum(axis=2).clip(1)
+        counts += _unseen_tails(cells, counts.sum(axis=0), ordered) * (sizes / sizes.sum(axis=0))[:, :, None]
         contrasts = contrasts_of(counts.sum(axis=0), ordered)
-        return Expectation(counts / sizes[:, :, None], sizes, contrasts, unsupported)
+        return Expectation(counts / counts.sum(axis=2, keepdims=True).clip(1), sizes, contrasts, unsupported)
 
     @cached_property
     def pooled(self) -> Baseline:
@@ -142,3 +144,17 @@ class Expectation:
         shares = np.einsum("...vs,svc->...vc", mix, self.shares)
         size = 1 / np.einsum("...vs,sv->...v", mix**2, 1 / self.sizes)
         return counts, events, Baseline(shares, size, self.contrasts, self.unsupported)
+
+
+def _unseen_tails(cells: Ints, counts: Floats, ordered: Flags) -> Floats:
+    """Rows to add just past each end of the range, (views, CELLS).
+
+    Where rows come in clumps, the reference had only one chance a clump to go further than it did.
+    """
+    means = cells[:, : cells.shape[1] // BLOCK * BLOCK].reshape(len(cells), -1, BLOCK).mean(axis=2)
+    clump = BLOCK * means.var(axis=1) / (cells.var(axis=1, dtype=np.float32) + 1e-9)
+    highest = VALUE_CELLS - 1 - np.argmax(counts[:, VALUE_CELLS - 1 :: -1] > 0, axis=1)
+    tails = np.zeros_like(counts)
+    for end in (0, np.minimum(highest + 1, VALUE_CELLS - 1)):
+        tails[np.arange(len(cells)), end] = (clump - 2).clip(0) * ordered
+    return tails

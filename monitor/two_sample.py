@@ -23,6 +23,7 @@ from monitor.witness import Witness
 
 HALF_RUNS = 32
 """The reference is dealt into halves in this many runs: both see every season, and few neighbours are parted."""
+MIN_RUN = 256
 MAX_ROWS = 8192
 """Reference rows used on each side, which bounds the time that training takes."""
 
@@ -43,7 +44,8 @@ class Trial:
         views, segments = calibration.views, len(calibration.segments)
         self.reliance: Floats | None = None
         """How much the witness relies on each feature, once that has been asked."""
-        first_half = np.arange(len(calibration.segment)) * HALF_RUNS // len(calibration.segment) % 2 == 0
+        rows = len(calibration.segment)
+        first_half = np.arange(rows) * min(HALF_RUNS, 2 * -(-rows // (2 * MIN_RUN))) // rows % 2 == 0
         training = _in_mix(np.flatnonzero(first_half), calibration.segment, live.segment, settings.seed)
         held_out = _whole_blocks(np.flatnonzero(~first_half))
 

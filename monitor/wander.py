@@ -19,8 +19,8 @@ EVIDENCE = 5.75
 """Standard deviations that make evidence. With some forty views this is crossed once in millions of events."""
 SHAPE_P_VALUE = 1e-9
 """The same for the shape distance, whose tail depends on the number of cells."""
-UNSURE = 45
-"""Wander measured on a reference worth this many independent rows is doubled."""
+FEW_ROWS = 35
+"""Wander measured on a reference worth this many independent rows, or fewer, is doubled."""
 MARGIN = 1.3
 """A correlated view is allowed at least this times the furthest that the reference went in as many rows."""
 HEADROOM = 1.5
@@ -53,9 +53,11 @@ class Wander:
         rows = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
         variance, bulk = (backtest.dispersion - 1) / rows, (backtest.bulk - 1) * freedom / rows
 
-        # Few independent stretches make the measurement itself uncertain, as in Student's t.
-        unsure = np.minimum(1 + UNSURE * backtest.dispersion.max(axis=(0, 1)) / (len(tallies) * BLOCK), 2.5)
-        variance, bulk = variance * unsure, bulk * unsure
+        # Few independent rows make the measurement itself uncertain, as in Student's t. The views measured
+        # too low are the ones at risk, so none is taken to be surer than the median.
+        doubt = np.minimum(1 + FEW_ROWS * backtest.dispersion.max(axis=(0, 1)) / (len(tallies) * BLOCK), 2)
+        doubt = np.maximum(doubt, np.median(doubt))
+        variance, bulk = variance * doubt**2, bulk * doubt**2
 
         # Rare episodes, such as snow, reach further than their variance says.
         reach = MARGIN * backtest.peaks / EVIDENCE
@@ -64,22 +66,19 @@ class Wander:
 
         variance, bulk = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
         noise = np.sqrt(np.where(np.arange(KINDS)[:, None, None] == SHAPE, freedom, 1) / rows)
-        furthest = (backtest.peaks - noise).max(axis=1, keepdims=True).clip(0)
+        furthest = (backtest.peaks - noise).max(axis=1, keepdims=True).clip(0) * np.median(doubt)
         return Wander(
             *(each.astype(np.float32) for each in (variance, bulk, furthest, freedom, shape_evidence))
         )
 
     def at_least(self, other: "Wander", views: Ints) -> "Wander":
-        """For a view made from other `views`, which may wander as far as any of them."""
-        variance, bulk, furthest = (
-            np.maximum(own, theirs[..., views].max(axis=-1, keepdims=True))
-            for own, theirs in (
-                (self.variance, other.variance),
-                (self.bulk, other.bulk),
-                (self.furthest, other.furthest),
-            )
-        )
-        return replace(self, variance=variance, bulk=bulk, furthest=furthest)
+        """For a view fitted to the live stream from other `views`.
+
+        It may wander as much as any of them, and is not bound by how far the reference went.
+        """
+        variance = np.maximum(self.variance, other.variance[..., views].max(axis=-1, keepdims=True))
+        bulk = np.maximum(self.bulk, other.bulk[..., views].max(axis=-1, keepdims=True))
+        return replace(self, variance=variance, bulk=bulk, furthest=np.full_like(self.furthest, np.inf))
 
     def without(self, views: Ints) -> "Wander":
         """With no allowance for some views."""

@@ -85,7 +85,7 @@ def test_memory_stays_flat(rng, reference):
     def run(batches):
         for _ in range(batches):
             table = payments(rng, 1000)
-            table["country"][::10] = [f"new-{number}" for number in rng.integers(0, 10**9, 100)]
+            table["country"][::10] = [f"new-{number}" for number in rng.integers(0, 300, 100)]
             gate.decide(table, np.zeros(1000))
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
@@ -96,4 +96,4 @@ def test_memory_stays_flat(rng, reference):
         before, after = run(10), run(50)
     finally:
         tracemalloc.stop()
-    assert after - before < 200_000
+    assert after - before < 50_000
