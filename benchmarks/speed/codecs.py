@@ -12,6 +12,7 @@ from google.protobuf import descriptor_pb2, message_factory
 from benchmarks.speed import workloads
 
 FRAME = b"\0" + (1).to_bytes(4)
+NOT_FOUND = {"error_code": 404, "message": "Not found"}
 
 
 @contextmanager
@@ -20,9 +21,11 @@ def _registry(kind, schema):
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            self.send_response(200)
+            found = self.path.startswith("/schemas/ids/")
+            body = {"schemaType": kind, "schema": json.dumps(schema)} if found else NOT_FOUND
+            self.send_response(200 if found else 404)
             self.end_headers()
-            self.wfile.write(json.dumps({"schemaType": kind, "schema": json.dumps(schema)}).encode())
+            self.wfile.write(json.dumps(body).encode())
 
         def log_message(self, *_):
             pass

@@ -52,6 +52,10 @@ class Measured:
             for p in partitions
         ]
 
+    def first_output(self):
+        self.reader.assign([TopicPartition(self.sink, 0, 0)])
+        return self.reader.poll(PATIENCE).value()
+
     def rate(self, messages, events_a_second):
         """Events per CPU second on a backlog, which is written while the program is paused."""
         self.process.suspend()

@@ -36,6 +36,8 @@ def _sidecar(broker, folder, client, flags=(), shape=workloads.numeric):
     cluster = f"--bootstrap-servers={broker.address}", f"--client={client}", "--metrics-port=0"
     with subject.running([*DEMUR, "run", f"--reference={path}", *topics, *cluster, *flags], folder / "log"):
         yield subject
+        if b"invalid_event" in subject.first_output():
+            raise RuntimeError("The sidecar could not read the events, so its speed means nothing.")
 
 
 def _warm_rate(subject, messages, events_a_second=BUSY):
