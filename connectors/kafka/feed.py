@@ -13,8 +13,10 @@ from connectors.kafka.rewind import Extent, history
 from connectors.kafka.slices import Allowance
 from monitor.arrays import Ints
 
-IDLE_WAIT = 0.1
-"""Seconds to wait for a message of this replica's own. The other partitions are looked at as often."""
+IDLE_WAIT = 0.5
+"""Seconds to wait for a message of this replica's own, when nothing is held."""
+HELD_WAIT = 0.1
+"""The wait while messages are held for their turn."""
 FETCH_WAIT = 0.002
 """The wait while a fetch is known to be on its way."""
 STALL = 3.0
@@ -128,10 +130,10 @@ class Feed:
     def _fetch(self) -> set[int]:
         """Read into the merger, and return the partitions that have more to come."""
         batches = [self._other_reader.read(0)] if len(self._readers) > len(self._owned) else []
-        wait = 0 if any(batches) else FETCH_WAIT if self.busy else IDLE_WAIT
-        batches.append(self._own_reader.read(wait))
+        patience = FETCH_WAIT if self.busy else HELD_WAIT if self._merger.holding else IDLE_WAIT
+        batches.append(self._own_reader.read(0 if any(batches) else patience))
         now = time.monotonic()
-        waited, self._fetched_at = min(now - self._fetched_at, IDLE_WAIT), now
+        waited, self._fetched_at = min(now - self._fetched_at, HELD_WAIT), now
         self._listened += waited
         for batch in filter(None, batches):
             if (batch.offsets < self._read_to[batch.partitions]).any():

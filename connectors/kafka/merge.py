@@ -79,6 +79,10 @@ class Merger:
         self._lanes: dict[int, _Lane] = {}
         self._count = 0
 
+    @property
+    def holding(self) -> bool:
+        return any(len(lane.order) for lane in self._lanes.values())
+
     def expect(self, partitions: Iterable[int]) -> None:
         self._lanes |= {partition: _Lane(self._count) for partition in partitions}
 

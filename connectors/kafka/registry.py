@@ -24,6 +24,20 @@ from monitor.errors import InputError
 from monitor.limits import MAX_MESSAGE_BYTES
 
 NO_SUCH_SCHEMA = 40403
+_WRITERS_SCHEMA_ONLY: dict[str, Any] = {"subject.name.strategy": lambda *_: None}
+"""Without a subject, the deserialisers ask only for the schema that a message names, and run no rules."""
+
+
+class _Registry(SchemaRegistryClient):
+    def get_schema(self, *arguments: Any, **options: Any) -> Any:
+        """An answer that makes no sense, such as a proxy's page, is not the message's fault."""
+        try:
+            schema = super().get_schema(*arguments, **options)
+        except (ValueError, TypeError, KeyError, AttributeError):
+            schema = None
+        if schema is None or not schema.schema_str:
+            raise KafkaTrouble("The Schema Registry's answer holds no schema. Check --registry-url.")
+        return schema
 
 
 def registry_parser(encoding: Encoding, topic: str) -> Parser:
@@ -43,6 +57,8 @@ def registry_parser(encoding: Encoding, topic: str) -> Parser:
             raise KafkaTrouble(
                 redact(f"Cannot reach the Schema Registry ({error}). Check --registry-url.")
             ) from None
+        except KafkaTrouble:
+            raise
         except Exception:
             # Three libraries decode here, and each has many ways to say that bytes make no sense.
             return None
@@ -59,10 +75,12 @@ def _refusal(status: int) -> Exception:
 
 def _deserialiser(encoding: Encoding) -> Any:
     if encoding.format == "avro":
-        return AvroDeserializer(_client(encoding))
+        return AvroDeserializer(_client(encoding), conf=_WRITERS_SCHEMA_ONLY)
     if encoding.format == "json-schema":
-        return JSONDeserializer(None, schema_registry_client=_client(encoding))
-    read = ProtobufDeserializer(_message_class(encoding))
+        # The reference checks the fields that matter, and validating the rest would cost most of the time.
+        unvalidated = _WRITERS_SCHEMA_ONLY | {"validate": False}
+        return JSONDeserializer(None, schema_registry_client=_client(encoding), conf=unvalidated)
+    read = ProtobufDeserializer(_message_class(encoding), _WRITERS_SCHEMA_ONLY)
     # proto3 leaves zeros off the wire, and they must not look missing.
     return lambda message, context: json_format.MessageToDict(
         read(message, context), preserving_proto_field_name=True, always_print_fields_with_no_presence=True
@@ -79,9 +97,7 @@ def _client(encoding: Encoding) -> SchemaRegistryClient:
         properties["basic.auth.user.info"] = f"{encoding.registry_username}:{password}"
     passed = credentials.properties(encoding.registry_property, "--registry-property")
     try:
-        return SchemaRegistryClient(
-            properties | {k: int(v) if v.isdecimal() else v for k, v in passed.items()}
-        )
+        return _Registry(properties | {k: int(v) if v.isdecimal() else v for k, v in passed.items()})
     except (ValueError, TypeError) as error:
         raise InputError(redact(f"The registry client refuses its settings: {error}")) from None
 

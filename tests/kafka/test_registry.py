@@ -39,8 +39,8 @@ class Registry(BaseHTTPRequestHandler):
         )
         if self.headers["Authorization"] != "Basic " + base64.b64encode(b"reader:loquat-3").decode():
             status, body = 401, {"error_code": 401, "message": "Unauthorized"}
-        if not self.server.healthy:
-            status, body = 503, {}
+        if self.server.fault:
+            status, body = self.server.fault
         self.send_response(status)
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
@@ -53,7 +53,7 @@ class Registry(BaseHTTPRequestHandler):
 def registry(monkeypatch):
     monkeypatch.setenv("DEMUR_REGISTRY_PASSWORD", "loquat-3")
     with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
-        server.healthy = True
+        server.fault = None
         server.options = {
             "registry_url": f"http://127.0.0.1:{server.server_port}",
             "registry_username": "reader",
@@ -76,7 +76,7 @@ def avro(event):
     ("format_name", "message", "breach"),
     [
         ("avro", avro(EVENT), avro(EVENT)[:-3]),
-        ("json-schema", framed(2, json.dumps(EVENT).encode()), framed(2, b"{}")),
+        ("json-schema", framed(2, json.dumps(EVENT).encode()), framed(2, b"{")),
     ],
     ids=["avro", "json-schema"],
 )
@@ -93,6 +93,9 @@ def test_bad_messages_are_invalid_but_a_bad_registry_is_trouble(
         parser(registry_url=f"http://127.0.0.1:{free_ports(1)[0]}")(message)
     with pytest.raises(InputError, match="DEMUR_REGISTRY_PASSWORD"):
         parser(registry_username="stranger")(message)
+    for registry.fault in ((200, "a proxy's page"), (200, {}), (404, "no such path"), (500, [])):
+        with pytest.raises(KafkaTrouble, match="--registry-url"):
+            parser()(message)
 
 
 def test_protobuf_keeps_zeros_nesting_and_field_names(tmp_path):
@@ -115,12 +118,12 @@ def test_protobuf_keeps_zeros_nesting_and_field_names(tmp_path):
 
 
 def test_the_sidecar_waits_for_a_registry_that_is_down(deployment, registry):
-    registry.healthy = False
+    registry.fault = 503, {}
     deployment.produce([*map(avro, payments(200, seed=1)), b"junk"])
     replica = deployment.start(format="avro", **registry.options)
     replica.wait_until(lambda: "The Schema Registry answered 503" in replica.log, "it has tried")
     assert deployment.decisions() == []
-    registry.healthy = True
+    registry.fault = None
     deployment.wait_until_decided()
     assert [decision["reason"] for decision in deployment.decisions()] == [None] * 200 + ["invalid_event"]
     assert "loquat" not in replica.log
