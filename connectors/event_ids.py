@@ -25,6 +25,11 @@ def id_of(value: Any) -> EventId:
         return None
 
 
+def position_at(topic: str, partition: int) -> int:
+    """The position of a partition's offset 0, for events without an id."""
+    return position_of(f"{topic}/{partition}".encode())
+
+
 def positions_of(ids: Sequence[EventId] | None, otherwise: Ints) -> Ints:
     """A position for each event's draw: from its id, so that a retry gets no second chance."""
     if ids is None:

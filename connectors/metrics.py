@@ -10,12 +10,14 @@ from prometheus_client.utils import floatToGoString
 
 from connectors.pipeline import Pipeline, Snapshot
 from connectors.vitals import LATENCY_BOUNDS, Vitals
+from monitor.outcomes import OutcomeStatus
 from monitor.results import REASONS
 from monitor.status import Status
 
 PLOTTED_FEATURES = 20
 """Only this many features export their cells, the most drifted first, which bounds the series."""
 EXPORTED_SEGMENTS = 50
+OUTCOME_RESULTS = ("counted", "abstained", "repeated", "unmatched", "invalid")
 
 Series = Iterable[tuple[dict[str, str], float]]
 
@@ -40,6 +42,7 @@ class _PipelineCollector(Collector):
             *_gate(snapshot),
             *_drift(snapshot),
             *_features(snapshot.status),
+            *_outcomes(snapshot.outcomes),
             *_loop(self._pipeline.vitals),
         ):
             for sample in metric.samples:
@@ -133,12 +136,26 @@ def _features(status: Status) -> Iterator[Metric]:
     )
 
 
+def _outcomes(status: OutcomeStatus | None) -> Iterator[Metric]:
+    """These have no series without an outcomes topic."""
+    for name, meaning, field in (
+        ("realised_cost", "The real cost per event, abstentions included.", "realised_cost"),
+        ("accepted_cost", "The real cost per accepted event; 1 on the reference.", "accepted_cost"),
+        ("cost_alert_active", "1 while accepted events cost more than stated.", "alert_active"),
+        ("cost_alerts_total", "Cost alerts fired.", "alerts_fired"),
+    ):
+        yield _metric(name, meaning, getattr(status, field) if status else [])
+    results = [({"result": name}, getattr(status, name)) for name in OUTCOME_RESULTS if status]
+    yield _metric("outcomes_total", "Outcomes read, by what became of them.", results)
+
+
 def _loop(vitals: Vitals) -> Iterator[Metric]:
     yield _metric("ready", "1 once partitions are assigned and the monitor is warm.", vitals.ready)
     yield _metric("heartbeat_timestamp_seconds", "The latest turn of the loop.", vitals.heartbeat)
     yield _metric("consumer_lag", "Events in this replica's partitions not yet decided.", vitals.lag)
     yield _metric("event_age_seconds", "How old the latest batch was when decided.", vitals.event_age)
     yield _metric("tombstones_total", "Records without a value.", vitals.tombstones)
+    yield _metric("review_events_total", "Events picked for the review topic.", vitals.reviewed)
     latencies = vitals.latencies
     name = "demur_decision_latency_seconds"
     histogram = Metric(name, "From an event's Kafka timestamp to its delivered decision.", "histogram")

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from monitor import Monitor
     from monitor.arrays import Flags, Floats, Ints
     from monitor.events import Events
+    from monitor.outcomes import Outcomes, OutcomeStatus
     from monitor.settings import Settings
     from monitor.status import FeatureStatus, Status
 
@@ -49,6 +50,7 @@ class Snapshot:
     last_drift_time: float = 0.0
     """When the alert was last seen on, in seconds since the epoch; 0 if never."""
     timeline: tuple[Span, ...] = ()
+    outcomes: OutcomeStatus | None = None
 
     @property
     def decided(self) -> int:
@@ -68,6 +70,8 @@ class Pipeline:
     def __init__(self, monitor: Monitor, stream: str, *, live: bool = True) -> None:
         self.monitor = monitor
         self.vitals = Vitals()
+        self.outcomes: Outcomes | None = None
+        """Set and fed by whatever reads real costs."""
         self._timeline = (
             Timeline(PUBLISH_EVERY, WIDEST_LIVE_SPAN) if live else Timeline(FIRST_REPLAY_SPAN, math.inf)
         )
@@ -119,6 +123,10 @@ class Pipeline:
                 self._last_drift_time = happened
         self._changed = True
 
+    def touch(self) -> None:
+        """Outcomes have come in, so there is news though no event was decided."""
+        self._changed = True
+
     def beat(self) -> None:
         """Call on each turn of the loop, with or without events."""
         self.vitals.beat()
@@ -150,6 +158,7 @@ class Pipeline:
             alerts=tuple(self._alerts),
             last_drift_time=self._last_drift_time,
             timeline=tuple(self._timeline.spans),
+            outcomes=self.outcomes.status() if self.outcomes else None,
         )
         self._times = []
         self._published_at, self._changed, self._alerted = now, False, False

@@ -1,10 +1,12 @@
 """A table's rows through the pipeline: the part of `demur replay` that is not the command line."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
 
+from connectors.costing import Costing
 from connectors.event_ids import EventId, id_of, positions_of
 from connectors.paging import PagingLog
 from connectors.pipeline import Pipeline
@@ -17,6 +19,7 @@ from monitor.errors import InputError
 from monitor.events import Events
 from monitor.names import ABSENT, Picker, match
 from monitor.results import Decisions
+from monitor.review import Review, row_at
 from monitor.schema import Schema
 
 HOPELESS_ROWS = 100
@@ -37,6 +40,8 @@ class Replay:
         id_field: str | None = None,
         rows: Ints | None = None,
         timeline: bool = False,
+        costing: Costing | None = None,
+        review: Review | None = None,
     ) -> None:
         self.pipeline = pipeline
         self.paging = PagingLog()
@@ -46,6 +51,7 @@ class Replay:
         """How many events are dated before the one ahead of them."""
         self._decisions, self._alerts = decisions, alerts
         self._id_field, self._rows, self._timeline = id_field, rows, timeline
+        self._costing, self._review = costing, review
         self._reference = pipeline.monitor.reference
 
     def add(self, batch: Batch) -> None:
@@ -59,10 +65,15 @@ class Replay:
         if events.times is not None:
             self.backward_steps += int(np.count_nonzero(np.diff(events.times) < 0))
         positions = positions_of(ids, np.arange(self.events, self.events + len(events), dtype=np.uint64))
+        costs = self._costing.read(batch.table) if self._costing else np.empty(0)
         for part in self._parts(len(events)):
             some = events[part]
             decisions = self.pipeline.decide(some, None, positions[part])
             self.paging.add(some.times, decisions)
+            if self._costing:
+                self._costing.add(some, decisions, costs[part], positions[part])
+            if self._review is not None:
+                self._review.offer(some, decisions, partial(_row, batch.table, part.start))
             self._write(decisions, ids and ids[part])
         self.events += len(events)
 
@@ -111,6 +122,10 @@ class Replay:
                 width = f" of {feature.width} numbers" if feature.width > 1 else ""
                 return f"{why}, which is no {feature.kind} value{width}"
         return f"event {self.events + row} has none of the reference's features"
+
+
+def _row(table: Any, start: int, row: int) -> Any:
+    return row_at(table, start + row)
 
 
 def _ids(table: Any, field: str) -> list[EventId]:

@@ -28,6 +28,8 @@ class Vitals:
     lag: int = 0
     """Events in this replica's partitions that have no decision yet."""
     tombstones: int = 0
+    reviewed: int = 0
+    """Events picked for the review topic."""
     heartbeat: float = field(default_factory=time.time)
     event_age: float = np.nan
     """Seconds from event to decision, as the median of the latest batch; NaN before the first."""

@@ -12,16 +12,22 @@ if TYPE_CHECKING:
     from monitor.errors import InputError as InputError
     from monitor.events import Events as Events
     from monitor.gate import Monitor as Monitor
+    from monitor.online import AbstainingClassifier as AbstainingClassifier
+    from monitor.online import RiverGate as RiverGate
+    from monitor.outcomes import Outcomes as Outcomes
     from monitor.reference import Reference as Reference
     from monitor.results import Alert as Alert
     from monitor.results import AlertState as AlertState
     from monitor.results import Decision as Decision
     from monitor.results import Decisions as Decisions
     from monitor.results import Reason as Reason
+    from monitor.review import Review as Review
     from monitor.settings import Settings as Settings
     from monitor.status import Status as Status
+    from monitor.tradeoff import Tradeoff as Tradeoff
 
 _MODULES = {
+    "AbstainingClassifier": "online",
     "Alert": "results",
     "AlertState": "results",
     "Comparison": "comparison",
@@ -30,10 +36,14 @@ _MODULES = {
     "Events": "events",
     "InputError": "errors",
     "Monitor": "gate",
+    "Outcomes": "outcomes",
     "Reason": "results",
     "Reference": "reference",
+    "Review": "review",
+    "RiverGate": "online",
     "Settings": "settings",
     "Status": "status",
+    "Tradeoff": "tradeoff",
     "compare": "comparison",
 }
 

@@ -5,13 +5,14 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
 from connectors.cli import Exit
+from connectors.cli.feedback_options import NO_FEEDBACK, Feedback, FeedbackOptions
 from connectors.cli.fit import fit_now, open_reference
 from connectors.cli.options import (
     DEFAULT_COLUMNS,
@@ -25,10 +26,9 @@ from connectors.cli.options import (
 from connectors.cli.table_options import DEFAULT_DIALECT, Dialect, DialectOptions
 
 if TYPE_CHECKING:
-    from monitor.reference import Reference
-
     from connectors.tables.batch import Batch
     from monitor.arrays import Ints
+    from monitor.reference import Reference
 
 STANDARD_OUTPUT = Path("-")
 
@@ -44,6 +44,7 @@ def replay(
     split: str | None = None,
     id_field: str | None = None,
     fail_on_drift: FailOnDrift = False,
+    feedback: FeedbackOptions = NO_FEEDBACK,
     columns: ColumnOptions = DEFAULT_COLUMNS,
     dialect: DialectOptions = DEFAULT_DIALECT,
     settings: MonitorOptions = DEFAULT_SETTINGS,
@@ -70,33 +71,47 @@ def replay(
     """
     from connectors.atomic import refuse_overwriting, replacing
     from connectors.cli.replay_summary import print_summary, with_progress
+    from connectors.costing import Costing
     from connectors.pipeline import Pipeline
     from connectors.replaying import Replay
-    from monitor import Monitor
+    from connectors.review_file import check_name, review_table
+    from monitor import Monitor, Review
 
     piped = output == STANDARD_OUTPUT
-    paths = [None if piped else output, alerts, report]
+    paths = [None if piped else output, alerts, report, feedback.review]
+    if feedback.review:
+        check_name(feedback.review)
     refuse_overwriting([reference, events or reference], paths)
     with ExitStack() as stack:
-        decision_file, alert_file, page = (stack.enter_context(replacing(p)) if p else None for p in paths)
-        fitted, batches, rows = _open(reference, events, split, columns, dialect)
+        files = [stack.enter_context(replacing(path)) if path else None for path in paths]
+        decision_file, alert_file, page, review_file = files
+        fitted, batches, rows, mean_cost = _open(reference, events, split, columns, dialect, feedback)
+        pipeline = Pipeline(Monitor(fitted, **asdict(settings)), (events or reference).name, live=False)
+        costing = Costing(pipeline, feedback.cost, mean_cost, tradeoff=bool(page)) if feedback.cost else None
+        review = Review(fitted, feedback.review_rows, settings.seed) if review_file else None
         run = Replay(
-            Pipeline(Monitor(fitted, **asdict(settings)), (events or reference).name, live=False),
+            pipeline,
             sys.stdout.buffer if piped else decision_file,
             alert_file,
             id_field=id_field,
             rows=rows,
             timeline=report is not None,
+            costing=costing,
+            review=review,
         )
         for batch in with_progress(batches):
             run.add(batch)
         snapshot, paging = run.pipeline.publish(), run.paging.estimate()
+        trials, picks = costing.trials() if costing else (), None if review is None else review.take()
+        if review_file and feedback.review:
+            review_file.write(review_table(picks or (), feedback.review, **asdict(dialect)))
         if page:
             from connectors.page import render
 
-            page.write(render(snapshot, paging).encode(errors="replace"))
-    print_summary(run, snapshot, paging, [path for path in paths if path], stderr=piped)
-    return Exit.DRIFT if fail_on_drift and snapshot.alerts_fired else Exit.DONE
+            page.write(render(snapshot, paging, trials).encode(errors="replace"))
+    print_summary(run, snapshot, paging, [path for path in paths if path], trials, picks, stderr=piped)
+    alerted = snapshot.alerts_fired or (snapshot.outcomes and snapshot.outcomes.alerts_fired)
+    return Exit.DRIFT if fail_on_drift and alerted else Exit.DONE
 
 
 def _open(
@@ -105,17 +120,29 @@ def _open(
     split: str | None,
     columns: Columns,
     dialect: Dialect,
-) -> tuple[Reference, Iterator[Batch], Ints | None]:
+    feedback: Feedback,
+) -> tuple[Reference, Iterator[Batch], Ints | None, float]:
+    """The reference, the events, their rows in a split table, and the mean cost (NaN without --cost)."""
+    from connectors.costing import cost_columns, mean_cost_of
     from connectors.reference_file import is_reference
     from connectors.tables import read_batches, read_table
     from connectors.tables.split import batches_of, split_rows
     from monitor.errors import InputError
 
-    if events is not None and split is None:
-        events.stat()  # a mistyped name is better reported before a long fit
-        return open_reference(reference, columns, dialect), read_batches(events, **asdict(dialect)), None
-    if events is not None or split is None or is_reference(reference):
+    if (events is None) == (split is None) or (split is not None and is_reference(reference)):
         raise InputError("Give a reference and a table of events, or a single table and --split.")
+    if events is not None:
+        events.stat()  # a mistyped name is better reported before a long fit
+        batches, after = read_batches(events, **asdict(dialect)), None
+        if is_reference(reference):
+            mean_cost = mean_cost_of({}, feedback.cost, feedback.mean_cost)
+            return open_reference(reference, columns, dialect), batches, None, mean_cost
     table = read_table([reference], **asdict(dialect))
-    before, after = split_rows(table, split, columns.time)
-    return fit_now(table.take(before), columns, table.notes), batches_of(table, after), after
+    if split is None:
+        normal = table.readable()
+    else:
+        before, after = split_rows(table, split, columns.time)
+        normal, batches = table.take(before), batches_of(table, after)
+    mean_cost = mean_cost_of(normal, feedback.cost, feedback.mean_cost)
+    columns = replace(columns, ignore=(*columns.ignore, *cost_columns(normal, feedback.cost)))
+    return fit_now(normal, columns, table.notes), batches, after, mean_cost

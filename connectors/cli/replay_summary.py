@@ -7,12 +7,15 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from rich.table import Table
 
 from connectors.cli.terminal import console, printable
+from connectors.page.costs import cost_sentences
 from connectors.page.words import moment, percent, verdict
 from connectors.paging import Paging
 from connectors.pipeline import Snapshot
 from connectors.replaying import Replay
 from connectors.tables.batch import Batch
 from monitor.results import REASONS, Alert
+from monitor.review import Pick
+from monitor.tradeoff import Trial
 
 SHOWN_ALERTS = 12
 SHOWN_CHANGES = 3
@@ -34,14 +37,22 @@ def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
 
 
 def print_summary(
-    run: Replay, snapshot: Snapshot, paging: Paging | None, written: Sequence[Path], *, stderr: bool
+    run: Replay,
+    snapshot: Snapshot,
+    paging: Paging | None,
+    written: Sequence[Path],
+    trials: Sequence[Trial],
+    picks: Sequence[Pick] | None,
+    *,
+    stderr: bool,
 ) -> None:
     terminal = console(stderr=stderr)
     terminal.print(printable(verdict(snapshot)), style="bold")
     terminal.print("", _counts(snapshot), "")
     if snapshot.alerts:
         terminal.print(_alerts(snapshot.alerts[-SHOWN_ALERTS:]), "")
-    for line in _remarks(run, snapshot, paging, written):
+    picked = [] if picks is None else [f"Picked {len(picks):,} abstained events for review."]
+    for line in (*cost_sentences(snapshot, trials), *picked, *_remarks(run, snapshot, paging, written)):
         terminal.print(printable(line))
 
 

@@ -7,16 +7,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from connectors.event_ids import positions_of
+from connectors.event_ids import position_at, positions_of
 from connectors.json_events import JsonDecoder
 from connectors.kafka.batch import Batch, Outgoing
 from connectors.kafka.codec import Parser, decode
 from connectors.kafka.feed import NEVER, Turn
 from connectors.kafka.job import Job
+from connectors.kafka.outcomes import OutcomeFeed
+from connectors.kafka.review import ReviewFeed
 from connectors.kafka.routing import Router
 from connectors.pipeline import Pipeline
 from monitor.arrays import Floats, Ints
-from monitor.draw import position_of
 from monitor.results import Alert
 
 log = logging.getLogger(__name__)
@@ -24,13 +25,22 @@ log = logging.getLogger(__name__)
 
 class Gate:
     def __init__(
-        self, job: Job, pipeline: Pipeline, parse: Parser, router: Router, undecided_from: Ints
+        self,
+        job: Job,
+        pipeline: Pipeline,
+        parse: Parser,
+        router: Router,
+        undecided_from: Ints,
+        outcomes: OutcomeFeed | None,
+        review: ReviewFeed | None,
     ) -> None:
         self._pipeline, self._parse, self._router = pipeline, parse, router
         self._decoder = JsonDecoder(pipeline.monitor.reference.schema, job.id_field)
         self._undecided_from = undecided_from
-        names = (f"{job.input_topic}/{partition}".encode() for partition in range(len(undecided_from)))
-        self._first_positions = np.array([position_of(name) for name in names], np.uint64)
+        self._outcomes, self._review = outcomes, review
+        self._share = float(np.mean(undecided_from != NEVER))
+        firsts = [position_at(job.input_topic, partition) for partition in range(len(undecided_from))]
+        self._first_positions = np.array(firsts, np.uint64)
         self._origin = {
             "stream": pipeline.snapshot.stream,
             "replica": f"{socket.gethostname()}-{os.getpid()}",
@@ -50,6 +60,8 @@ class Gate:
         self._decide(turn.unlearned, learn=False)
         self._decide(turn.learned, learn=True)
         self._decide(turn.early, learn=False)
+        if self._review:
+            self._outgoing += self._review.due(self._share)
         return self._outgoing, np.concatenate(self._times)
 
     def _decide(self, batch: Batch, *, learn: bool) -> None:
@@ -68,6 +80,10 @@ class Gate:
         else:
             decisions = self._pipeline.score(decoded.events, positions, seconds)
         self._outgoing += self._router.decisions(batch, decisions, decoded.ids, due)
+        if self._outcomes:
+            self._outcomes.expect(positions, decisions, due)
+        if self._review:
+            self._review.offer(batch, decoded, decisions, due)
         self._announce(decisions.alerts)
         self._pipeline.vitals.tombstones += batch.values[due & ~decoded.events.valid].tolist().count(None)
         self._times.append(seconds[due])

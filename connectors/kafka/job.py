@@ -1,5 +1,6 @@
 """What a sidecar reads, where it writes, and what it promises."""
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Literal
@@ -31,6 +32,14 @@ class Job:
     """Route every message as accepted, and only record what would have happened."""
     alerts_topic: str | None = None
     """Gets a record when a drift alert fires, changes or resolves."""
+    outcomes_topic: str | None = None
+    """Holds JSON records of what decided events really cost. Needs --mean-cost."""
+    mean_cost: float | None = None
+    """The model's mean cost per event on the reference, in the unit of the real costs."""
+    review_topic: str | None = None
+    """Gets a sample of the abstained messages most worth labelling."""
+    review_per_hour: float = 60.0
+    """At most this many, from all replicas together."""
     id_field: str | None = None
     """The event's own id, to copy into its decision and to seed its draw."""
     give_up_after: float = 120.0
@@ -38,15 +47,21 @@ class Job:
 
     def __post_init__(self) -> None:
         taken: dict[str, str] = {}
-        for flag, topic in ({"--input-topic": self.input_topic} | self.outputs).items():
+        for flag, topic in (self.inputs | self.outputs).items():
             if not _TOPIC_NAME.fullmatch(topic):
                 raise InputError(f"{flag} must be one topic's name: letters, digits, '.', '_' and '-'.")
             if topic in taken:
-                harm = "feed demur its own output" if topic == self.input_topic else "mix two kinds of record"
+                loops = taken[topic] in self.inputs and flag in self.outputs
+                harm = "feed demur its own output" if loops else "mix two kinds of record"
                 raise InputError(
                     f"{taken[topic]} and {flag} are both {topic}, which would {harm}. Change one."
                 )
             taken[topic] = flag
+        if (self.outcomes_topic is None) != (self.mean_cost is None):
+            raise InputError("--outcomes-topic and --mean-cost go together: the one is scaled by the other.")
+        for flag, value in (("--mean-cost", self.mean_cost), ("--review-per-hour", self.review_per_hour)):
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{flag} must be a finite number above 0, not {value}.")
         if not self.group:
             raise InputError("--group must not be empty.")
         if self.routes and self.start_from is None:
@@ -54,6 +69,12 @@ class Job:
                 "Routing acts on traffic, so say where a new group begins: --start-from latest, or "
                 "--start-from earliest to forward everything that the topic still holds."
             )
+
+    @property
+    def inputs(self) -> dict[str, str]:
+        """Each topic that is read, by its flag."""
+        named = {"--input-topic": self.input_topic, "--outcomes-topic": self.outcomes_topic}
+        return {flag: topic for flag, topic in named.items() if topic is not None}
 
     @property
     def outputs(self) -> dict[str, str]:
@@ -64,6 +85,7 @@ class Job:
             "--abstained-topic": self.abstained_topic,
             "--invalid-topic": self.invalid_topic,
             "--alerts-topic": self.alerts_topic,
+            "--review-topic": self.review_topic,
         }
         return {flag: topic for flag, topic in named.items() if topic is not None}
 

@@ -50,6 +50,8 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
     yield Outcome("broker", True, f"{connection.bootstrap_servers} over {connection.security_protocol}")
     with closing(admin), closing(library.Consumer(connection, job.input_topic, job.group)) as consumer:
         yield (source := _attempt("input topic", partial(_topic, admin, job.input_topic, "READ")))
+        if job.outcomes_topic:
+            yield _attempt("outcomes topic", partial(_topic, admin, job.outcomes_topic, "READ"))
         for flag, topic in job.outputs.items():
             yield _attempt(flag.replace("-", " ").strip(), partial(_topic, admin, topic, "WRITE"))
         if job.delivery == "exactly-once":

@@ -21,8 +21,10 @@ from connectors.kafka.encoding import JSON, Encoding
 from connectors.kafka.feed import Feed, Turn
 from connectors.kafka.gate import Gate
 from connectors.kafka.job import Job
+from connectors.kafka.outcomes import OutcomeFeed
 from connectors.kafka.ranges import read_edge
 from connectors.kafka.refusals import partitions_of
+from connectors.kafka.review import ReviewFeed
 from connectors.kafka.rewind import Extent, first_undecided
 from connectors.kafka.routing import Router
 from connectors.pipeline import Pipeline
@@ -56,6 +58,8 @@ class _Sidecar:
         self._columns = ColumnWatch(monitor.reference.schema, monitor.settings.mute, self._parse)
         # The group's generation fences a zombie, so the id need not outlive the process.
         self._transactional_id = f"{job.group}-{uuid.uuid4()}" if job.delivery == "exactly-once" else None
+        self._outcomes = OutcomeFeed(job, pipeline, job.mean_cost) if job.mean_cost else None
+        self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
         self._first_partition_count = 0
         self._failing_since: float | None = None
 
@@ -88,6 +92,8 @@ class _Sidecar:
             clients.enter_context(closing(self._open_consumer())) for _ in range(3)
         )
         self._producer = clients.enter_context(closing(library.Producer(connection, self._transactional_id)))
+        if self._outcomes:
+            self._outcomes.connect(connection, self._admin, clients)
         clients.callback(setattr, self._pipeline.vitals, "ready", False)
         self._probed_at = time.monotonic()
         self._member.join()
@@ -111,6 +117,8 @@ class _Sidecar:
         while not self._stop.is_set():
             began = time.monotonic()
             self._deliver(self._feed.next_turn(), membership)
+            if self._outcomes:
+                self._outcomes.poll()
             self._report()
             if time.monotonic() - checked_at >= COMMIT_EVERY:
                 # A rebalance begins only inside `membership`, so the next owner repeats nothing.
@@ -143,7 +151,9 @@ class _Sidecar:
             pipeline.monitor = Monitor(pipeline.monitor.reference, **asdict(settings))
         readers, rewind = (self._own_reader, self._other_reader), settings.horizon + settings.window
         self._feed = Feed(self._member, readers, extent, self._committed, rewind)
-        self._gate = Gate(job, pipeline, self._parse, self._router, self._feed.undecided_from)
+        self._gate = Gate(
+            job, pipeline, self._parse, self._router, self._feed.undecided_from, self._outcomes, self._review
+        )
         log.info("Assigned partitions %s of %s.", owned, job.input_topic)
 
     def _deliver(self, turn: Turn, membership: Membership) -> None:
@@ -190,6 +200,8 @@ class _Sidecar:
         if now or time.monotonic() - self._probed_at >= PROBE_EVERY:
             if self._admin.topic(self._job.input_topic).partitions != self._partition_count:
                 raise KafkaTrouble(f"Topic {self._job.input_topic} has new partitions.")
+            if self._outcomes:
+                self._outcomes.probe()
             self._probed_at = time.monotonic()
 
     def _both_edges(self, count: int) -> Batch:

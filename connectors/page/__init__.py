@@ -1,19 +1,22 @@
 """One self-contained HTML view: the sidecar's status page, and the report of a replay."""
 
+from collections.abc import Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from connectors.page.charts import cell_chart, timeline_chart
+from connectors.page.costs import cost_sentences, setting_of, tradeoff_plots
 from connectors.page.words import moment, percent, verdict
 from connectors.paging import Paging
 from connectors.pipeline import Snapshot
 from monitor.results import REASONS
+from monitor.tradeoff import Trial
 
 PLOTTED_FEATURES = 6
 
 
-def render(snapshot: Snapshot, paging: Paging | None = None) -> str:
+def render(snapshot: Snapshot, paging: Paging | None = None, trials: Sequence[Trial] = ()) -> str:
     status = snapshot.status
     # A reader wants to see a drift even when it is over.
     peaks = {} if snapshot.live and status.alert else {feature.name: feature for feature in snapshot.peaks}
@@ -31,6 +34,10 @@ def render(snapshot: Snapshot, paging: Paging | None = None) -> str:
             (why, count) for why, count in zip(REASONS, snapshot.decisions, strict=True) if why and count
         ],
         timeline=timeline_chart(snapshot),
+        cost_sentences=list(cost_sentences(snapshot, trials)),
+        tried=list(map(setting_of, trials)),
+        tradeoff=list(tradeoff_plots(trials, snapshot.settings.abstain_cost)) if trials else [],
+        segments=sorted(status.segment_magnitudes, key=lambda pair: -pair[1]),
         at_peak=bool(peaks),
         named=named,
         features=[(feature, cell_chart(feature)) for feature in features[:PLOTTED_FEATURES]],

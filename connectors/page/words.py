@@ -1,5 +1,6 @@
 """A snapshot in words, for the page and the terminal."""
 
+import math
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
@@ -12,6 +13,15 @@ _FARTHEST = 5e10
 
 
 def verdict(snapshot: Snapshot) -> str:
+    outcomes, inputs = snapshot.outcomes, _drift_verdict(snapshot)
+    if outcomes and outcomes.alert_active:
+        return (
+            f"Accepted events cost {times(outcomes.accepted_cost)} what they did on the reference. {inputs}"
+        )
+    return inputs
+
+
+def _drift_verdict(snapshot: Snapshot) -> str:
     status = snapshot.status
     if status.alert:
         place = ("" if snapshot.live else " at the end") + _place(status.alert.features)
@@ -32,6 +42,10 @@ def percent(share: float) -> str:
     if 0.99 < share < 1:
         return "99%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+
+
+def times(cost: float) -> str:
+    return "\N{EN DASH}" if math.isnan(cost) else f"{cost:,.2f}\N{MULTIPLICATION SIGN}"
 
 
 def moment(seconds: float) -> str:
