@@ -14,6 +14,8 @@ CLUSTERED = [2, 7, 12, 17]
 CLUSTER_SHARE = 0.05
 CLUSTER = stats.norm(1.5, 0.2)
 HEAVY_TAILED = stats.t(3, scale=3**-0.5)
+LARGEST_LOG = 500
+"""Keeps the ratio of a far outlier finite."""
 XOR_KEPT = 1 / 9
 DAY = 86_400
 DAILY_FEATURES = 5
@@ -84,7 +86,7 @@ def replaced(which, distribution, share=1.0):
 
     def ratio(x):
         log_live = distribution.logpdf(x[:, which]).sum(axis=1) + log_density(x, without=which)
-        return 1 - share + share * np.exp(log_live - log_density(x))
+        return 1 - share + share * np.exp(np.minimum(log_live - log_density(x), LARGEST_LOG))
 
     return Drift(draw, ratio, f"x{which[0]}" if len(which) == 1 else None)
 
