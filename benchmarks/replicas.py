@@ -20,7 +20,7 @@ from tests.kafka.harness import Deployment, records, wait_until
 
 PARTITIONS = 8
 KEY = "x0"
-EVENTS = {"confluent": 1_000_000, "kafka-python": 300_000}
+EVENTS = {"confluent": 600_000, "kafka-python": 200_000}
 WARM_UP = 250_000
 """More than the burst that every replica learns from in full."""
 RATES = (5_000, 1_000_000)

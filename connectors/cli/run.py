@@ -1,5 +1,6 @@
 """`demur run`."""
 
+import gc
 import logging
 import signal
 import threading
@@ -29,6 +30,9 @@ from monitor.errors import InputError
 
 log = logging.getLogger(__name__)
 
+COLLECT_AFTER = 50_000
+"""New objects between garbage collections. At Python's 700, each batch's messages are scanned many times."""
+
 
 def run(
     *,
@@ -55,6 +59,9 @@ def run(
     try:
         monitor = Monitor(open_reference(reference, columns), **asdict(settings))
         pipeline = Pipeline(monitor, reporting.stream or job.group)
+        # Full collections would otherwise walk the libraries too, and stall decisions while they do.
+        gc.freeze()
+        gc.set_threshold(COLLECT_AFTER)
         with serve(pipeline, reporting.metrics_host, reporting.metrics_port) as url:
             log.info("Reference %s. Status and metrics at %s", monitor.reference.id, url)
             run_sidecar(connection, job, pipeline, stop, encoding)
