@@ -20,6 +20,7 @@ from monitor.events import UNSEEN, Events
 from monitor.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_EMBEDDING_WIDTH, MAX_VALUE_LENGTH
 from monitor.reference import Reference
 from monitor.schema import Feature, Kind, Schema
+from monitor.segments import CLOCK_SEGMENTS
 
 MAGIC = b"\x89demur\r\n"
 FORMAT = 1
@@ -129,8 +130,9 @@ def _check(header: _Header, sample: Events) -> None:
     for feature, codes in zip(categorical, sample.codes, strict=True):
         if codes.min() < UNSEEN or codes.max() >= len(feature.categories):
             raise ValueError(f"the sample has a category that {feature.name!r} lacks")
-    if header.segment not in (None, *(feature.name for feature in categorical)):
-        raise ValueError("its segment is not a categorical feature")
+    clocks = () if header.schema.time is None else CLOCK_SEGMENTS
+    if header.segment not in (None, *clocks, *(feature.name for feature in categorical)):
+        raise ValueError("its segment is neither a categorical feature nor part of its time")
     if np.isinf(sample.vectors).any() or header.rows < header.sample_rows:
         raise ValueError("its sample cannot have come from a fit")
 

@@ -7,6 +7,9 @@ from rich.table import Table
 
 from connectors.cli.terminal import console, printable
 from monitor.reference import Reference
+from monitor.segments import MIN_ROWS
+
+LISTED_SEGMENTS = 8
 
 
 def print_fit(reference: Reference, notes: Sequence[str], output: Path) -> None:
@@ -35,4 +38,14 @@ def _insight_lines(reference: Reference) -> Iterator[str]:
     )
     if insight.restless:
         yield f"These wander most in the reference, so need larger changes: {', '.join(insight.restless)}."
+    if reference.segment is not None:
+        segments = reference.calibration().segments
+        yield f"The mix of {reference.segment} may change freely among: {_listed(segments.names)}."
+        if segments.thin:
+            yield f"Under {MIN_ROWS} rows, so events from these will be refused: {_listed(segments.thin)}."
     yield from insight.notes
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = len(names) - LISTED_SEGMENTS
+    return ", ".join(names[:LISTED_SEGMENTS]) + (f" and {more:,} more" if more > 0 else "")

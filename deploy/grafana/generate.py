@@ -158,6 +158,31 @@ ROWS = {
         .span(24)
         .height(3),
     ],
+    "Outcomes and review": [
+        history(
+            "Realised cost and its bound",
+            "Real cost well above the bound means that the right answers have changed, not just the inputs.",
+            "none",
+            {
+                "realised cost": worst("realised_cost"),
+                "worst-case cost": worst("worst_case_cost"),
+                "per accepted event": worst("accepted_cost"),
+                "cost alert on": worst("cost_alert_active"),
+            },
+        ),
+        history(
+            "Outcomes",
+            "Records a second in the mean replica. Each reads them all, and matches its own decisions.",
+            "cps",
+            {"{{result}}": f"avg by (result) (rate({series('outcomes_total')}[$__rate_interval]))"},
+        ).no_value("No outcomes topic"),
+        history(
+            "Picked for review",
+            "Events written to the review topic in the past hour.",
+            "short",
+            {"picked": f"sum(increase({series('review_events_total')}[1h]))"},
+        ),
+    ],
     "Sidecar": [
         history(
             "Throughput",

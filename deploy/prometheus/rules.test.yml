@@ -287,3 +287,26 @@ tests:
               summary: Every stream is unmonitored
               description: Prometheus reaches no replica of the sidecar.
               runbook_url: /user/runbook.md#demurmissing
+
+  - name: real costs page only where the sidecar is sure that they rose
+    interval: 1m
+    input_series:
+      - {series: 'demur_cost_alert_active{stream="pay", instance="a"}', values: 1x20 0x60}
+      - {series: 'demur_accepted_cost{stream="pay", instance="a"}', values: 2.5x90}
+      - {series: 'demur_cost_alert_active{stream="pay", instance="b"}', values: 0x90}
+      - {series: 'demur_accepted_cost{stream="pay", instance="b"}', values: 4x90}
+    alert_rule_test:
+      - alertname: DemurCostRose
+        eval_time: 9m
+        exp_alerts: []
+      - alertname: DemurCostRose
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {stream: pay, severity: warning, concern: cost}
+            exp_annotations:
+              summary: pay costs more than it did on the reference
+              description: Accepted events cost 2.50 times the stated mean.
+              runbook_url: /user/runbook.md#demurcostrose
+      - alertname: DemurCostRose
+        eval_time: 37m
+        exp_alerts: []

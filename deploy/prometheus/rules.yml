@@ -89,6 +89,17 @@ groups:
           description: "{{ $value | humanizePercentage }} of events cannot be read."
           runbook_url: "{{ $externalURL }}/user/runbook.md#demurinvalidevents"
 
+      # Outcomes are late by nature, so their age is no reason to keep quiet.
+      - alert: DemurCostRose
+        expr: max by (stream) (demur_accepted_cost and demur_cost_alert_active == 1)
+        for: 10m
+        keep_firing_for: 15m
+        labels: {severity: warning, concern: cost}
+        annotations:
+          summary: "{{ $labels.stream }} costs more than it did on the reference"
+          description: Accepted events cost {{ $value | printf "%.2f" }} times the stated mean.
+          runbook_url: "{{ $externalURL }}/user/runbook.md#demurcostrose"
+
       # The age keeps a busy stream's ordinary jitter out, and the comparison a backlog that is shrinking.
       - alert: DemurLagGrowing
         expr: |

@@ -11,13 +11,13 @@ from connectors.demo.payments import INCIDENTS, reference_table
 from connectors.demo.producer import Act, Traffic
 from connectors.pipeline import Pipeline
 from connectors.server import DEFAULT_PORT, serve
-from monitor import Monitor, Reference
+from monitor import Monitor, Outcomes, Reference
 from tests.ops.containers import SERVICES, Host
 from tests.ops.programs import DEPLOY, alertmanager, eventually, get, prometheus, query, webhook
 
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/demur.json").read_text())
 VARIABLES = {"$stream": "payments", "$feature": "amount", "$__rate_interval": "10s", "$__range": "1m"}
-NEED_OPTIONS = {"Muted", "Magnitude by segment"}
+NEED_OPTIONS = {"Muted", "Magnitude by segment", "Realised cost and its bound", "Outcomes"}
 
 
 def panels_without_data(address, wanted):
@@ -75,11 +75,13 @@ def test_a_drift_in_kafka_pages_fills_the_dashboard_and_resolves(broker, tmp_pat
         assert not notified("DemurDriftSeen", "firing")
 
 
-def test_the_panels_for_segments_and_muted_features_have_data(tmp_path):
+def test_the_panels_that_need_options_have_data(tmp_path):
     table = reference_table()
     monitor = Monitor(Reference.fit(table, segment="channel"), mute=("items",))
     pipeline = Pipeline(monitor, "payments")
-    pipeline.decide(monitor.encode(table | {"amount": np.roll(table["amount"], 1) * 3})[:2048])
+    pipeline.outcomes = Outcomes(monitor.settings, mean_cost=1)
+    decisions = pipeline.decide(monitor.encode(table | {"amount": np.roll(table["amount"], 1) * 3})[:2048])
+    pipeline.outcomes.add(decisions, np.ones(2048))
     pipeline.publish()
     with (
         serve(pipeline, port=0) as url,
