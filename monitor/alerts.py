@@ -15,16 +15,16 @@ REJOIN_BLOCKS = 64
 class AlertRule:
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
-        self.is_on = False
+        self._is_on = False
         self._last_evidence = 0
         self._announced: dict[str, int] = {}
 
     def step(self, block: int, magnitude: float, features: Mapping[str, float]) -> AlertState | None:
         """What changes at `block`, given the overall magnitude and each drifted feature's."""
-        if magnitude <= self._tolerance * (HYSTERESIS if self.is_on else 1):
-            if not self.is_on or block - self._last_evidence < QUIET_BLOCKS:
+        if magnitude <= self._tolerance * (HYSTERESIS if self._is_on else 1):
+            if not self._is_on or block - self._last_evidence < QUIET_BLOCKS:
                 return None
-            self.is_on, self._announced = False, {}
+            self._is_on, self._announced = False, {}
             return AlertState.RESOLVED
         self._last_evidence = block
         known = {name: block if name in features else seen for name, seen in self._announced.items()}
@@ -32,8 +32,8 @@ class AlertRule:
         joining = [
             name
             for name, own in features.items()
-            if name not in known and (own > self._tolerance or not self.is_on)
+            if name not in known and (own > self._tolerance or not self._is_on)
         ]
         self._announced = known | dict.fromkeys(joining, block)
-        was_on, self.is_on = self.is_on, True
+        was_on, self._is_on = self._is_on, True
         return AlertState.FIRING if not was_on else AlertState.CHANGED if joining else None

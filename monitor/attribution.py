@@ -42,7 +42,7 @@ class Attribution:
         return dict(sorted(drifted.items(), key=lambda item: -item[1]))
 
     def suspects(self, strength: Floats, reliance: Floats | None) -> tuple[str, ...]:
-        """For a drift that no feature shows by itself: those that the witness relies on, or else the nearest."""
+        """For a drift that no feature shows alone: those the witness relies on, or else the nearest."""
         if reliance is None or reliance.max() < MIN_RELIANCE:
             reliance = np.sum(self._best(strength) ** 2, axis=0)
         likeliest = np.argsort(-reliance)[:MAX_SUSPECTS]

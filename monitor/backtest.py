@@ -65,8 +65,8 @@ def run_backtest(tallies: Ints, expectation: Expectation, freedom: Ints, longest
 def _dispersion(squares: Floats, freedom: Ints) -> Floats:
     """From squared distances over their noise, (KINDS, stretches, views).
 
-    G behaves as a multiple of a chi-square with fewer degrees of freedom. Its variance over twice its mean gives
-    that multiple (Satterthwaite), and its mean gives the bulk.
+    G behaves as a multiple of a chi-square with fewer degrees of freedom. Its variance over twice its mean
+    gives that multiple (Satterthwaite), and its mean gives the bulk.
     """
     mean = squares.mean(axis=1)
     bulk = mean[SHAPE] / freedom

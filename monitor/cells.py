@@ -109,7 +109,7 @@ def _reach(values: Floats) -> float:
 
 @dataclass(frozen=True)
 class NormalScores:
-    """Each number's rank on a standard normal scale, as a straight line in each cell. Shapes (rows * CELLS,)."""
+    """Each number's rank on a standard normal scale, as a line in each cell. Shapes (rows * CELLS,)."""
 
     centre: Floats
     slope: Floats
@@ -137,7 +137,7 @@ class NormalScores:
         return NormalScores(*lines.reshape(3, -1))
 
     def of(self, numbers: Floats, cells: Ints) -> Floats:
-        """Missing and foreign values score 0, so that they disturb other features' views as little as they can."""
+        """Missing and foreign values score 0, which disturbs other features' views least."""
         index = flat_cells(cells)
         offset = np.fmin(np.fmax(numbers, -HUGE), HUGE)
         offset -= self.centre.take(index)

@@ -41,9 +41,9 @@ class RollingCounts:
     def stage(self, tallies: Ints) -> None:
         """Write the next blocks' tallies. They are part of the past once `blocks` is moved over them."""
         size = len(self._totals)
-        totals = np.cumsum(tallies, axis=0, dtype=np.int32)
-        totals += self._totals[self.blocks % size]
-        self._totals[(self.blocks + 1 + np.arange(len(tallies))) % size] = totals
+        # Row by row is faster than a cumulative sum down the first axis.
+        for block, tally in enumerate(tallies.astype(np.int32), self.blocks):
+            np.add(self._totals[block % size], tally, out=self._totals[(block + 1) % size])
 
     def windows(self, ends: Ints | int, lengths: Ints | int) -> Ints:
         """Tallies of the `lengths` blocks before `ends`, cut short at the stream's start."""
@@ -51,9 +51,11 @@ class RollingCounts:
         tallies: Ints = self._totals[ends % size] - self._totals[np.maximum(ends - lengths, 0) % size]
         return tallies
 
-    def forget(self, views: Flags | Ints, keep: int) -> None:
+    def forget(self, views: Flags, keep: int) -> None:
         """Discard all but the latest `keep` blocks of some views."""
+        if not views.any():
+            return
         size, start = len(self._totals), max(self.blocks - keep, 0)
         older = np.arange(max(self.blocks - size + 1, 0), start) % size
-        for view in np.arange(self._totals.shape[1])[views]:
+        for view in np.flatnonzero(views):
             self._totals[older, view] = self._totals[start % size, view]

@@ -1,12 +1,13 @@
 """From density ratios to a batch's decisions."""
 
-from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.draw import uniform
 from monitor.events import Events
+from monitor.learner import Drift
 from monitor.policy import Policy
 from monitor.results import REASONS, Alert, Decisions, Reason
 from monitor.views import Views
@@ -17,64 +18,65 @@ _OVER, _OUTSIDE, _INVALID = (REASONS.index(reason) for reason in Reason)
 
 
 class Ledger:
-    """Collects one batch's decisions, a stretch of its valid events at a time, as the policy changes under it."""
+    """Collects one batch's decisions, a stretch at a time, as the policy changes under it."""
 
     def __init__(
         self, events: Events, first_index: int, positions: Ints | None, views: Views, seed: int, d: float
     ) -> None:
         self._valid, self._first_index, self._positions = events.valid, first_index, positions
         self._views, self._seed = views, seed
-        self._rows = np.flatnonzero(events.valid)
         self._outside = views.outside(events)
-        self._is_outside = self._outside.any(axis=0)
-        self._ratios = np.where(self._is_outside | ~events.valid, np.inf, 1.0)
-        self._probability, self._minimax = 1 / self._ratios, 1 / self._ratios
-        self._d = np.full(len(events), d)
-        self._cause = np.zeros(len(events), np.intp)
+        # Counting is the cheapest way to learn that a batch is all ordinary, as most are.
+        size = len(events)
+        self._ordinary = np.count_nonzero(events.valid) == size and not np.count_nonzero(self._outside)
+        self._ratios, self._probability, self._minimax, self._d = np.ones((4, size))
+        self._cause = np.zeros(size, np.intp)
         self._causes: dict[tuple[str, ...], int] = {(): 0}
+        self._entered = 0
+        if d != 1:
+            self._d[:] = d
+        if not self._ordinary:
+            refused = self._outside.any(axis=0) | ~events.valid
+            self._ratios[refused], self._probability[refused], self._minimax[refused] = np.inf, 0, 0
 
-    def enter(
-        self,
-        start: int,
-        policy: Policy,
-        cells: Ints,
-        scores: Floats,
-        leading: tuple[str, ...],
-        drifted: Collection[str],
-    ) -> None:
-        """Weigh the valid events from the `start`th on, whose cells and witness scores are given."""
-        rows = self._rows[start : start + cells.shape[1]]
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.flatnonzero(self._valid)
+
+    def enter(self, policy: Policy, drift: Drift, cells: Ints, scores: Floats) -> None:
+        """Weigh the next valid events, whose cells and witness scores are given."""
+        rows = self._rows[self._entered : self._entered + cells.shape[1]]
+        self._entered += len(rows)
+        if policy.is_idle:
+            return
+        self._ordinary = False
         if not policy.is_flat:
             ratios, sources = policy.weigh(cells, scores)
             self._ratios[rows] *= ratios
-            # The witness's two forms come last.
-            names = [*self._views.features, None, None]
-            for source in np.unique(sources):
-                cause = (str(names[source]),) if names[source] in drifted else leading[:MAX_CAUSES]
-                self._cause[rows[sources == source]] = self._code(cause)
-        if not policy.is_flat or policy.raised_d != 1:
-            self._probability[rows], self._minimax[rows] = policy.accept_probabilities(self._ratios[rows])
-        self._d[rows] = policy.raised_d
+            names = [self._views.features[view] if view < len(self._views) else None for view in policy.views]
+            causes = [
+                (name,) if name in drift.features else drift.leading[:MAX_CAUSES] for name in (*names, None)
+            ]
+            self._cause[rows] = np.array([self._code(cause) for cause in causes])[sources]
+        self._probability[rows], self._minimax[rows] = policy.accept_probabilities(self._ratios[rows])
 
-    def follow(self, start: int, d: float) -> None:
-        """Give a new threshold to the invalid events after the `start`th valid one."""
-        if len(self._rows) < len(self._valid):
-            self._d[self._rows[start - 1] + 1 :] = d
+    def follow(self, d: float) -> None:
+        """Note the threshold in force after the events entered so far."""
+        if self._d[-1] != d:
+            self._d[self._rows[self._entered - 1] + 1 :] = d
 
     def close(self, alerts: tuple[Alert, ...]) -> Decisions:
-        accepted, over_capacity = self._minimax == 1, np.zeros(len(self._valid), bool)
-        reason = np.zeros(len(self._valid), np.int8)
-        if len(doubtful := np.flatnonzero(~accepted)):
+        accepted, size = self._minimax == 1, len(self._valid)
+        reason, over_capacity = np.zeros(size, np.int8), np.zeros(size, bool)
+        if not self._ordinary:
+            doubtful = np.flatnonzero(~accepted)
             positions = self._first_index + doubtful if self._positions is None else self._positions[doubtful]
             draws = uniform(self._seed, positions)
             accepted[doubtful] = draws < self._probability[doubtful]
             over_capacity[doubtful] = accepted[doubtful] & (draws >= self._minimax[doubtful])
-            reason[doubtful] = np.where(self._valid, np.where(self._is_outside, _OUTSIDE, _OVER), _INVALID)[
-                doubtful
-            ]
-            reason[accepted] = 0
+            reason[:] = np.where(self._valid, np.where(self._outside.any(axis=0), _OUTSIDE, _OVER), _INVALID)
+            reason[accepted] = self._cause[accepted] = 0
             self._name_outside(np.flatnonzero(reason == _OUTSIDE))
-        self._cause[accepted] = 0
         return Decisions(
             self._first_index,
             accepted,

@@ -97,11 +97,13 @@ def _x_log_x(values: Floats) -> Floats:
 
 def angle(share: Floats) -> Floats:
     """2 asin(sqrt(share)): the scale on which a share of n events has variance 1 / n."""
-    return 2 * np.arcsin(np.sqrt(share.clip(0, 1)))
+    angles: Floats = 2 * np.arcsin(np.sqrt(share.clip(0, 1)))
+    return angles
 
 
 def share_at(angles: Floats) -> Floats:
-    return np.sin(angles.clip(0, np.pi) / 2) ** 2
+    shares: Floats = np.sin(angles.clip(0, np.pi) / 2) ** 2
+    return shares
 
 
 @dataclass(frozen=True)

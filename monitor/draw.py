@@ -21,4 +21,5 @@ def uniform(seed: int, positions: Ints) -> Floats:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     bits ^= bits >> np.uint64(31)
-    return (bits >> np.uint64(11)) / 2.0**53
+    draws: Floats = (bits >> np.uint64(11)) / 2.0**53
+    return draws

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.arrays import Ints
+from monitor.blocks import Blocks
 from monitor.deciding import Ledger
 from monitor.errors import InputError
 from monitor.events import Events
 from monitor.learner import Learner
-from monitor.memory import Stretch
 from monitor.narrator import Narrator
 from monitor.reference import Reference
 from monitor.results import Alert, Decision, Decisions
@@ -41,9 +41,7 @@ class Monitor:
         self._learner = Learner(self._calibration, self.settings)
         self._narrator = Narrator(self._calibration, self._learner, self.settings)
         self._events = 0
-        self._pending: list[tuple[Events, Ints, Ints]] = []
-        """The valid events of the unfinished block, with their segments and indices."""
-        self._waiting = 0
+        self._blocks = Blocks()
 
     def encode(self, batch: Any) -> Events:
         """A pandas, polars or Arrow table, a dict of columns or a list of dicts, as events."""
@@ -82,7 +80,7 @@ class Monitor:
         """Decide on events with the policy now in force, without learning from them."""
         events, _ = self._prepare(batch, timestamps)
         ledger = self._ledger(events, positions)
-        self._weigh(events, ledger, 0)
+        self._weigh(events[events.valid], ledger)
         return ledger.close(())
 
     def status(self) -> Status:
@@ -98,68 +96,37 @@ class Monitor:
 
     def _ledger(self, events: Events, positions: ArrayLike | None) -> Ledger:
         given = None if positions is None else _one_each(positions, np.uint64, len(events), "positions")
-        return Ledger(
-            events,
-            self._events,
-            given,
-            self._calibration.views,
-            self.settings.seed,
-            self._learner.policy.raised_d,
-        )
+        views, d = self._calibration.views, self._learner.policy.raised_d
+        return Ledger(events, self._events, given, views, self.settings.seed, d)
 
     def _learn(self, events: Events, segment: Ints, ledger: Ledger | None) -> tuple[Alert, ...]:
         """Feed whole blocks to the learner. Each is weighed by the policy that was in force before it."""
-        index = np.arange(self._events, self._events + len(events))
+        learner, blocks, alerts = self._learner, self._blocks, []
+        blocks.add(events, segment, self._events)
         self._events += len(events)
-        if not events.valid.all():
-            events, segment, index = events[events.valid], segment[events.valid], index[events.valid]
-        learner, alerts, start = self._learner, [], 0
-        while self._waiting + len(events) - start >= BLOCK:
-            waiting = self._waiting
-            stop = start + min((waiting + len(events) - start) // BLOCK, learner.room) * BLOCK - waiting
-            blocks, stretch = self._stretch(
-                [*self._pending, (events[start:stop], segment[start:stop], index[start:stop])]
-            )
-            self._pending, self._waiting = [], 0
-            cells, scores = learner.witnessed(stretch.encoded)
-            policy, leading, drifted = learner.policy, learner.leading, learner.drifted
-            taken, reviewed = learner.learn(stretch, cells, scores, self._narrator.rule.is_on)
-            own = slice(waiting, taken * BLOCK)
+        while blocks.ready:
+            ready, stretch = blocks.peek(learner.room, self._calibration.views)
+            cells, scores = learner.examiner.hear(stretch.encoded)
+            policy, drift = learner.policy, learner.drift
+            taken, reviewed = learner.learn(stretch, cells, scores, self._narrator.alert is not None)
+            new = slice(blocks.take(taken), taken * BLOCK)
             if ledger is not None:
-                ledger.enter(start, policy, cells[:, own], scores[own], leading, drifted)
-                ledger.follow(start + own.stop - waiting, learner.policy.raised_d)
-            if blocks.unseen is not None:
-                self._narrator.novelties.update(blocks.unseen[:, : own.stop])
+                ledger.enter(policy, drift, cells[:, new], scores[new])
+                ledger.follow(learner.policy.raised_d)
+            if ready.unseen is not None:
+                self._narrator.describer.novelties.update(ready.unseen[:, : new.stop])
             if reviewed and (alert := self._narrator.announce()):
                 alerts.append(alert)
-            start += own.stop - waiting
-        if start < len(events):
-            # Indexing by position copies, so the caller may reuse its arrays.
-            rest = np.arange(start, len(events))
-            self._pending.append((events[rest], segment[rest], index[rest]))
-            self._waiting += len(rest)
-            if ledger is not None:
-                self._weigh(self._pending[-1][0], ledger, start)
+        rest = blocks.hold()
+        if ledger is not None:
+            self._weigh(rest, ledger)
         return tuple(alerts)
 
-    def _stretch(self, parts: list[tuple[Events, Ints, Ints]]) -> tuple[Events, Stretch]:
-        batches, segments, indices = zip(*parts, strict=True)
-        events = Events.join(batches)
-        times = np.full(len(events), np.nan) if events.times is None else events.times
-        encoded = self._calibration.views.encode(events)
-        return events, Stretch(
-            encoded, events.numbers, np.concatenate(segments), np.concatenate(indices), times
-        )
-
-    def _weigh(self, events: Events, ledger: Ledger, start: int) -> None:
+    def _weigh(self, valid: Events, ledger: Ledger) -> None:
         learner = self._learner
-        if learner.policy.is_flat:
-            cells, scores = np.empty((0, int(events.valid.sum())), np.uint8), np.empty(0)
-        elif events.valid.any():
-            cells, scores = learner.witnessed(self._calibration.views.encode(events[events.valid]))
-        else:
-            return
-        ledger.enter(start, learner.policy, cells, scores, learner.leading, learner.drifted)
+        if not learner.policy.is_idle and len(valid):
+            heard = learner.examiner.hear(self._calibration.views.encode(valid))
+            ledger.enter(learner.policy, learner.drift, *heard)
 
 
 def _one_each(values: ArrayLike, dtype: type, events: int, name: str) -> np.ndarray:
@@ -169,6 +136,6 @@ def _one_each(values: ArrayLike, dtype: type, events: int, name: str) -> np.ndar
     if array.shape != (events,):
         raise InputError(f"There are {events} events but {array.size} {name}; give one for each event.")
     try:
-        return array.astype(dtype, copy=False)
+        return array.astype(dtype)
     except (TypeError, ValueError) as error:
         raise InputError(f"The {name} must be numbers: {error}") from error

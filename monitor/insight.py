@@ -21,7 +21,7 @@ class Insight:
     restless: tuple[str, ...]
     """The features that wander most, worst first."""
     smallest_shift: float
-    """Roughly the smallest lasting shift that raises an alert, in standard deviations of the median feature."""
+    """Roughly the smallest lasting shift that alerts, in standard deviations of the median feature."""
     notes: tuple[str, ...]
 
     @staticmethod
@@ -52,17 +52,19 @@ class Insight:
             )
         if deaf := named(own[shifts[own] > DEAF]):
             notes.append(
-                f"Only large changes will be seen in {', '.join(deaf[:8])}{' and others' * (len(deaf) > 8)}: "
-                "the rows' own order shows slow, wide swings. If the table is sorted by a feature or by the "
-                "label rather than by time, put it in time order or name a time column with --time."
+                f"Only large changes will be seen in {_some(deaf)}: "
+                "the rows' own order shows slow, wide swings. That is right for seasons. If the table is "
+                "sorted by anything but time, such as the label, reorder it or name a column with --time."
             )
         if calibration.distinct < 0.9:
             notes.append(f"{1 - calibration.distinct:.0%} of the rows are duplicates, and add no precision.")
         if calibration.segments.name is not None and (thin := calibration.segments.thin):
-            notes.append(
-                f"Too few rows, so outside the reference: segments {', '.join(thin[:8])}{' and others' * (len(thin) > 8)}."
-            )
+            notes.append(f"Too few rows, so outside the reference: segments {_some(thin)}.")
         restless = named(own[wander.size[own] > RESTLESS])[:5]
         return Insight(
             round(np.median(effective[own])), restless, float(np.median(shifts[own])), tuple(notes)
         )
+
+
+def _some(names: tuple[str, ...]) -> str:
+    return ", ".join(names[:8]) + " and others" * (len(names) > 8)

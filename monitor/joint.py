@@ -17,7 +17,8 @@ def on_grid(values: Floats, bits: int) -> Floats:
 
     Sums of products of such numbers are exact, so a matrix product is the same for one event as for many.
     """
-    return np.rint(values * 2.0**bits) * 2.0**-bits
+    rounded: Floats = np.rint(values * 2.0**bits) * 2.0**-bits
+    return rounded
 
 
 @dataclass(frozen=True)
@@ -87,5 +88,5 @@ class Projection:
         return result.astype(np.float32)
 
     def links(self) -> Floats:
-        """(width, width). How strongly a change in one column moves another's residual: the partial correlation."""
+        """(width, width). Partial correlations: how far a change in one column moves another's residual."""
         return np.abs(self.matrix[: len(self.weights)] / self.weights.T)

@@ -1,58 +1,47 @@
-"""Learning from the stream, block by block. Every change to the forecast and the policy is made here."""
+"""Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
 
-import math
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from monitor.allowance import Allowance
 from monitor.arrays import Flags, Floats, Ints
 from monitor.attribution import Attribution
 from monitor.calibration import Calibration
 from monitor.clock import block_time, event_rate
+from monitor.examiner import Examiner
 from monitor.forecast import Forecast, least_ratios
 from monitor.memory import Memory, Stretch
-from monitor.persistence import Runs, more_correlated, widened
 from monitor.policy import Policy, cell_totals, choose_policy
 from monitor.schedule import Schedule
 from monitor.settings import BLOCK, Settings
-from monitor.two_sample import Result, Trial
-from monitor.views import Encoded
 from monitor.watch import MAX_SCAN, Watch
 
-MAX_DENSITY = 1e6
+
+@dataclass(frozen=True)
+class Drift:
+    """What the last review found. By default, nothing."""
+
+    magnitude: float = 0.0
+    age: int = 0
+    """In events."""
+    features: dict[str, float] = field(default_factory=dict)
+    """Those with evidence of their own, and their magnitudes, largest first."""
+    leading: tuple[str, ...] = ()
+    """The same features, or the suspects if there are none."""
 
 
 class Learner:
     def __init__(self, calibration: Calibration, settings: Settings) -> None:
         self._calibration, self._settings = calibration, settings
-        views, numeric = calibration.views, len(calibration.sample.numbers)
+        views = calibration.views
         self.watch = Watch(calibration.expectation, calibration.wander, views.watched, settings)
-        self.memory = Memory(views, numeric, settings.horizon, settings.window)
-        self.attribution = Attribution(views)
-        # A steady feature that sticks shows in its cells at once; only a restless one can hide.
-        restless = (calibration.wander.size[:numeric] > 0) & views.watched[:numeric]
-        self._runs = Runs(np.flatnonzero(restless), calibration.longest_runs)
+        self.examiner = Examiner(calibration, settings)
+        self.allowance = Allowance(calibration)
+        self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
+        self._attribution = Attribution(views)
         self._schedule = Schedule(settings)
-        self._trial: Trial | None = None
-        self._scoring = False
-        self._taught = False
-        """Whether the witness was trained on a drift that is still on."""
-        self._inherited: tuple[Forecast, int] | None = None
-        """The last witness's evidence, which stands until the given block, while the new one gathers its own."""
-        self.density = 1.0
-        """Live events in the time of one reference row."""
-        self._wander = calibration.wander
-
-        self.policy = Policy()
-        self.result: Result | None = None
-        self.magnitude = 0.0
-        self.drifted: dict[str, float] = {}
-        """The features with evidence of their own, and their magnitudes, strongest first."""
-        self.leading: tuple[str, ...] = ()
-        """Those features, or the suspects if there are none."""
-        self.age = 0
-        """How many events ago the drift began."""
-        self.correlated: Flags = np.zeros(len(views), bool)
-        self.stuck: Ints = np.empty(0, int)
+        self.policy, self.drift = Policy(), Drift()
 
     @property
     def blocks(self) -> int:
@@ -63,33 +52,19 @@ class Learner:
         """How many blocks `learn` takes at most."""
         return min(self._schedule.next_look - self.blocks, MAX_SCAN)
 
-    def witnessed(self, encoded: Encoded) -> tuple[Ints, Floats]:
-        """Cells and witness scores. The witness's own cells are the last row, while it is being heard."""
-        if self._trial is None or not self._scoring:
-            return encoded.cells, np.empty(0)
-        scores = self._trial.witness.score(encoded)
-        return np.vstack([encoded.cells, self._trial.cells(scores)]), scores
-
     def learn(self, stretch: Stretch, cells: Ints, scores: Floats, alert_is_on: bool) -> tuple[int, bool]:
-        """Take whole blocks, up to the first that surprises. Returns how many, and whether there was a review."""
-        views, blocks = len(self._calibration.views), len(stretch.index) // BLOCK
-        trial = self._trial if self._scoring else None
-        surprises = [self.watch.scan(cells[:views], stretch.segment, self.density)]
-        if trial is not None:
-            surprise = trial.watch.scan(cells[views:], stretch.segment, self.density)
-            # A new witness that confirms the drift it was trained on is no news.
-            if not (self._taught and trial.watch.forecast is None):
-                surprises.append(surprise)
-        if sticks := self._runs.scan(stretch.numbers[:, : blocks * BLOCK], self.density):
-            surprises.append((sticks, 1))
-        blocks, length = min(filter(None, surprises), default=(blocks, 0))
-
-        self.watch.counts.blocks += blocks
-        self._runs.advance(blocks)
+        """Take whole blocks, up to the first that surprises. Returns how many, and whether it reviewed."""
+        density = self.allowance.density
+        surprises = (
+            self.watch.scan(stretch.encoded.cells, stretch.segment, density),
+            self.examiner.scan(cells, stretch.segment, density),
+            self.allowance.runs.scan(stretch.numbers, density),
+        )
+        blocks, length = min(filter(None, surprises), default=(len(stretch.index) // BLOCK, 0))
+        self.watch.advance(blocks)
+        self.examiner.advance(blocks, scores)
+        self.allowance.runs.advance(blocks)
         self.memory.append(stretch, blocks * BLOCK)
-        if trial is not None:
-            trial.watch.counts.blocks += blocks
-            trial.scores.append(scores[: blocks * BLOCK])
         if length:
             self._schedule.surprised(self.blocks, length)
         elif self.blocks < self._schedule.next_look:
@@ -97,127 +72,88 @@ class Learner:
         return blocks, self._look(bool(length), alert_is_on)
 
     def _look(self, surprised: bool, alert_is_on: bool) -> bool:
-        schedule, block = self._schedule, self.blocks
+        """Do whatever is due: a review, a test, a training."""
+        schedule, examiner, allowance, block = self._schedule, self.examiner, self.allowance, self.blocks
         recent = self.memory.latest(self._settings.window)
-        self._follow_pace(event_rate(recent.times))
-        young = block * BLOCK <= self._settings.window
-        if young or self.correlated.any():
-            self._check_correlation(recent.encoded.cells)
-        if self._trial is not None and self._scoring and (tested := schedule.test_due(block)):
-            self.result = self._trial.result(recent.segment[-tested * BLOCK :], self.density)
-            schedule.tested(block, self.result.p_value)
-            self._scoring = self._taught or self._trial.watch.forecast is not None
+        rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
+        schedule.pace(rate)
+        allowance.follow_rate(rate)
+        allowance.follow_correlation(recent.encoded.cells, starting=block * BLOCK <= self._settings.window)
+        self.watch.wander = allowance.in_force()
+
         reviewing = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
-        reviewed = surprised or (reviewing and schedule.review_due(block))
-        if reviewed:
+        if reviewed := surprised or (reviewing and schedule.review_due(block)):
             self._review()
-        now = block_time(recent.times[-BLOCK:])
+        untested = schedule.test_due(block) * BLOCK
+        if untested and (result := examiner.test(recent.segment[-untested:], allowance.density)):
+            schedule.tested(block, result.p_value)
+            examiner.dismiss_if_idle()
         if lesson := schedule.training_due(block, now):
-            self._train(lesson)
+            active = (self.watch.forecast or Forecast.quiet(len(self._calibration.views))).active
+            live = self.memory.latest(lesson * BLOCK)
+            examiner.train(block, live, active, allowance.wander, drifting=schedule.onset is not None)
             schedule.trained(block, now, lesson)
-        if reviewed or (lesson and self._taught):
+        if reviewed or (lesson and examiner.knows_drift):
             self._choose_policy()
+            self._name_features()
         schedule.plan(block, reviewing or reviewed)
         return reviewed
 
-    def _follow_pace(self, rate: float) -> None:
-        self._schedule.pace(rate)
-        if self._calibration.rate is not None and not math.isnan(rate):
-            # A slower stream wanders no further than the reference does over as many rows.
-            self.density = min(max(rate / self._calibration.rate, 1.0), MAX_DENSITY)
-
-    def _check_correlation(self, cells: Ints) -> None:
-        """Correlation from the very start is the stream's nature; only correlation that sets in later is drift."""
-        calibration = self._calibration
-        self.correlated = more_correlated(cells, calibration.roughness) & (calibration.cell_variance > 0)
-        self._wander = calibration.wander
-        if self.correlated.any():
-            self._wander = widened(calibration.wander, self.correlated, cells, calibration.cell_variance)
-        self.watch.wander = self._wander
-
     def _review(self) -> None:
-        self.stuck = self._runs.features[self._runs.stuck(self.density)]
-        self.watch.wander = self._wander.without(self.stuck)
-        watches = [self.watch, *([self._trial.watch] if self._trial is not None and self._scoring else [])]
-        ended = min(filter(None, (watch.ended() for watch in watches)), default=None)
-        if ended:
-            self._inherited = None
-        for watch in watches:
-            watch.forget_ended(ended)
-            watch.review(self.density)
-        if self._inherited is not None and self.blocks >= self._inherited[1]:
-            self._inherited = None
-        forecasts = [watch.forecast for watch in watches if watch.forecast is not None]
-        forecasts += [self._inherited[0]] if self._inherited else []
-        self.magnitude = max((float(each.magnitude.max()) for each in forecasts), default=0.0)
-        self.age = int(forecasts[0].events[forecasts[0].strength.argmax()]) if forecasts else 0
-        self._taught &= bool(forecasts)
-        self._schedule.reviewed(self.blocks, self.age // BLOCK or None, ended)
-
-    def _train(self, blocks: int) -> None:
-        if (
-            self._trial is not None
-            and (evidence := self._trial.watch.forecast)
-            and self.watch.forecast is None
-        ):
-            self._inherited = evidence, self.blocks + self._settings.window // BLOCK
-        active = np.zeros_like(self.correlated) if self.watch.forecast is None else self.watch.forecast.active
-        self._trial = Trial(
-            self._calibration, self._settings, self.memory.latest(blocks * BLOCK), active, self._wander
-        )
-        self._scoring, self._taught = True, self._schedule.onset is not None
+        density = self.allowance.density
+        ended = min(filter(None, (self.watch.ended(), self.examiner.ended())), default=None)
+        self.watch.review(density, ended)
+        testimony = self.examiner.review(self.blocks, density, ended)
+        self.drift, strength = Drift(), 0.0
+        if forecasts := [each for each in (self.watch.forecast, *testimony) if each]:
+            strongest = forecasts[0].strength.argmax()
+            strength = forecasts[0].strength[strongest]
+            magnitude = max(float(each.magnitude.max()) for each in forecasts)
+            self.drift = Drift(magnitude, int(forecasts[0].events[strongest]))
+        else:
+            self.examiner.knows_drift = False
+        self._schedule.reviewed(self.blocks, self.drift.age // BLOCK, strength, ended)
 
     def _choose_policy(self) -> None:
-        onset, trial = self._schedule.onset, self._trial
-        size = (
-            self._settings.window
-            if onset is None
-            else min(self._settings.window, (self.blocks - onset) * BLOCK)
+        onset, window, examiner = self._schedule.onset, self._settings.window, self.examiner
+        cells, scores, outside = self._latest(
+            window if onset is None else min(window, (self.blocks - onset) * BLOCK)
         )
-        cells, scores, outside = self._window(size)
-        forecast, views = self.watch.forecast, self._calibration.views
-        testified = trial.watch.forecast if trial is not None and self._scoring else None
-        if testified is not None:
-            forecast = (forecast or Forecast.quiet(len(views))).beside(testified)
-        elif self._taught:
-            forecast = forecast or Forecast.quiet(len(views))
+        forecast = self.watch.forecast
+        if examiner.forecast or examiner.knows_drift:
+            forecast = forecast or Forecast.quiet(len(self._calibration.views))
+            forecast = forecast.beside(examiner.forecast) if examiner.forecast else forecast
+        # No ratio can be shown to be higher than this by a reference of this size.
         ceiling = 2.0 * len(self._calibration.sample)
-        self.policy = choose_policy(
-            forecast, cells, scores if self._taught else None, outside, self._settings, ceiling
-        )
-        self.drifted = {} if self.watch.forecast is None else self.attribution.drifted(self.watch.forecast)
-        self.leading = tuple(self.drifted)
-        if not self.leading and not self.policy.is_flat:
-            if trial is not None and trial.reliance is None and (self._taught or testified is not None):
-                latest = self.memory.latest(self._settings.window).encoded
-                trial.reliance = trial.witness.reliance(latest, self.attribution.groups)
-            self.leading = self.attribution.suspects(
-                self.watch.strength, None if trial is None else trial.reliance
-            )
+        trusted = scores if examiner.knows_drift else None
+        self.policy = choose_policy(forecast, cells, trusted, outside, self._settings, ceiling)
 
-    def _window(self, size: int) -> tuple[Ints, Floats, Flags]:
+    def _name_features(self) -> None:
+        features = {} if self.watch.forecast is None else self._attribution.drifted(self.watch.forecast)
+        leading, trial = tuple(features), self.examiner.trial
+        if self.drift.age and not leading:
+            reliance = None
+            if trial is not None and (self.examiner.knows_drift or self.examiner.forecast):
+                reliance = trial.reliance(
+                    self.memory.latest(self._settings.window).encoded, self._attribution.groups
+                )
+            leading = self._attribution.suspects(self.watch.strength, reliance)
+        self.drift = replace(self.drift, features=features, leading=leading)
+
+    def _latest(self, size: int) -> tuple[Ints, Floats, Flags]:
         """The latest events' cells and witness scores, and which of them are outside the reference."""
-        cells, scores = self.memory.latest(size).encoded.cells, np.empty(0)
-        outside = self._calibration.views.unsupported_events(cells)
-        if self._trial is not None and self._scoring:
-            scores = self._trial.scores.latest(size)
-            cells, outside = cells[:, -len(scores) :], outside[-len(scores) :]
-            cells = np.vstack([cells, self._trial.cells(scores)])
-        return cells, scores, outside
+        views = self._calibration.views
+        cells, scores = self.examiner.recall(self.memory.latest(size).encoded.cells)
+        return cells, scores, views.unsupported_events(cells[: len(views)])
 
     def exposure(self) -> float:
-        """The audit: the largest share of accepted traffic in any cell over the reference's, less sampling error."""
+        """The audit: the largest accepted mass in any cell over its reference mass, less its error."""
         if self.policy.is_flat:
             return 1.0
-        cells, scores, outside = self._window(self._settings.window)
+        cells, scores, outside = self._latest(self._settings.window)
         ratios = np.where(outside, np.inf, self.policy.weigh(cells, scores)[0])
         watched = self._calibration.views.watched
         accepted = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
-        _, _, baseline = self.watch.expectation.split(
-            self.watch.counts.windows(self.blocks, len(outside) // BLOCK)
-        )
-        return float(
-            least_ratios(accepted, np.array(float(len(outside))), baseline.shares, baseline.size[:, None])[
-                watched
-            ].max()
-        )
+        _, _, baseline = self.watch.latest(len(outside) // BLOCK)
+        events = np.array(float(len(outside)))
+        return float(least_ratios(accepted, events, baseline.shares, baseline.size[:, None])[watched].max())

@@ -1,6 +1,6 @@
 """A sparse logistic regression of live rows against reference rows, whose score estimates log w.
 
-Terms are added greedily while one is significant. A few well-chosen terms give a smooth estimate with little noise.
+Terms are added greedily while one is significant. A few good ones give a smooth estimate with little noise.
 """
 
 from collections.abc import Callable
@@ -33,7 +33,8 @@ class Logistic:
     @staticmethod
     def fit(channels: Floats, cells: Ints, live: Flags, weights: Floats, *, at_least_one: bool) -> "Logistic":
         """`weights` balance the two samples."""
-        model, columns = Logistic(), []
+        model = Logistic()
+        columns: list[Floats] = []
         regression = LogisticRegression(solver="newton-cholesky", C=10, tol=1e-3)
         score = np.zeros(len(live))
         for _ in range(ROUNDS):
@@ -89,7 +90,8 @@ def cell_log_ratios(cells: Ints, residuals: Floats) -> tuple[Floats, Floats]:
 
 
 def _of_cell(view: int, table: Floats, channels: Floats, cells: Ints) -> Floats:
-    return table.take(cells[view])
+    values: Floats = table.take(cells[view])
+    return values
 
 
 def _linear(row: int, channels: Floats, cells: Ints) -> Floats:

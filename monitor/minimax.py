@@ -1,6 +1,6 @@
 """The minimax rule: accept with probability min(1, d / w), with the d of least worst-case cost.
 
-`ratios` are the density ratios w of a sample of live events, shape (n,). They are positive and may be infinite.
+`ratios` are the density ratios w of a sample of live events, shape (n,). Each is above 0, or infinite.
 """
 
 import numpy as np

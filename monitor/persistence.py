@@ -1,4 +1,4 @@
-"""How much each event resembles the one before: stuck values, and correlation that a reference did not show."""
+"""How much each event resembles the last: stuck values, and correlation that a reference did not show."""
 
 from dataclasses import replace
 
@@ -29,8 +29,8 @@ class Runs:
         self._value = np.full(len(features), np.nan)
         self._blocks = np.zeros(len(features), int)
 
-    def scan(self, numbers: Floats, density: float) -> int | None:
-        """How many of the coming blocks pass until a feature sticks or comes unstuck, if one does."""
+    def scan(self, numbers: Floats, density: float) -> tuple[int, int] | None:
+        """As `Watch.scan`, where the surprise is a feature that sticks or comes unstuck."""
         if not len(self.features):
             return None
         values = numbers[self.features].reshape(len(self.features), -1, BLOCK)
@@ -41,7 +41,7 @@ class Runs:
         restart = np.maximum.accumulate(np.where(continues, -self._blocks[:, None], steps - constant), axis=1)
         self._staged_blocks = steps - restart
         changed = (self._too_long(self._staged_blocks.T, density) != self.stuck(density)).any(axis=1)
-        return int(changed.argmax()) + 1 if changed.any() else None
+        return (int(changed.argmax()) + 1, 1) if changed.any() else None
 
     def advance(self, blocks: int) -> None:
         if len(self.features):
@@ -74,13 +74,13 @@ def more_correlated(cells: Ints, reference_roughness: Floats) -> Flags:
     """The views that are smoother live than in the reference: clearly, or at all once another clearly is."""
     relative = roughness(cells) / reference_roughness
     clearly = relative < 0.85 - 0.75 / np.sqrt(cells.shape[1] / BLOCK)
-    return (relative < 0.9) & (clearly & (reference_roughness > 0.6)).any()
+    return relative < (0.9 if (clearly & (reference_roughness > 0.6)).any() else 0)
 
 
 def widened(wander: Wander, views: Flags, cells: Ints, cell_variance: Floats) -> Wander:
     """Wander as the live stream's own correlation implies it, for views whose reference hid theirs.
 
-    An AR(1) series has dispersion (1 + r) / (1 - r). Seasons last longer than their first lag says, hence the power.
+    An AR(1) series has dispersion (1 + r) / (1 - r). Seasons outlast their first lag, hence the power.
     """
     correlation = (1 - _steps(cells, 1).mean(axis=1) / (2 * cell_variance + 1e-6)).clip(0, 0.999) * views
     dispersion = ((1 + correlation) / (1 - correlation)) ** 1.5

@@ -1,6 +1,7 @@
 """The policy in force between two reviews: each event's density ratio, and the threshold d."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -9,9 +10,6 @@ from monitor.cells import CELLS, flat_cells
 from monitor.forecast import Forecast
 from monitor.minimax import accept_probability, solve_threshold, threshold_for_rate, worst_case_cost
 from monitor.settings import Settings
-
-WITNESS = -1
-"""In place of a view, as the source of a ratio."""
 
 
 @dataclass(frozen=True)
@@ -35,12 +33,17 @@ class Policy:
         """Whether w is 1 everywhere inside the reference."""
         return not (self.uses_witness or len(self.views))
 
+    @cached_property
+    def is_idle(self) -> bool:
+        """Whether it accepts exactly what is inside the reference."""
+        return self.is_flat and self.raised_d == 1
+
     def weigh(self, cells: Ints, scores: Floats) -> tuple[Floats, Ints]:
-        """Each event's w, the largest of its ratios, and the view that gave it."""
+        """Each event's w, the largest of its ratios, and which of `views`, or else the witness, gave it."""
         ratios = self.ratios.take(flat_cells(cells[self.views]))
         if self.uses_witness:
             ratios = np.vstack([ratios, np.exp(scores)])
-        return ratios.max(axis=0), np.append(self.views, WITNESS)[ratios.argmax(axis=0)]
+        return ratios.max(axis=0), ratios.argmax(axis=0)
 
     def accept_probabilities(self, ratios: Floats) -> tuple[Floats, Floats]:
         """Under the threshold in force, and under the minimax one."""
@@ -60,7 +63,7 @@ def choose_policy(
 ) -> Policy:
     """Re-solve d on the rolling window, whose events have `cells` and witness `scores`.
 
-    Each active view vouches for one aspect of the drift, so without a witness w is the largest of their ratios.
+    Each active view vouches for one aspect of the drift, so without a witness w is their largest ratio.
     A witness sees all aspects at once and wastes fewer abstentions; a view then keeps only the cells where
     the witness alone would let through more than d times the reference's mass.
     """

@@ -129,7 +129,7 @@ def _sorted_by(schema: Schema, numbers: Floats, rows: Ints) -> str | None:
 
 
 def _runs(rows: int, room: int) -> Any:
-    """The rows to keep. Each run starts at an irregular place in its stretch, so as not to echo a daily cycle."""
+    """The rows to keep. Runs start at irregular places, so as not to echo a daily cycle."""
     if rows <= room:
         return slice(None)
     length, stretch = room // RUNS // BLOCK * BLOCK, rows // RUNS

@@ -11,6 +11,10 @@ MAX_SECONDS = 300.0
 MIN_TEST = 8
 FIRST_LESSON = 4
 """A drift gets its first witness at this age, and a better one each time that its age doubles."""
+UNMISTAKABLE, SETTLED_WINDOWS = 6, 4
+"""The end of a drift of this strength is sure to surprise, so it can go this many windows between reviews."""
+MAX_UNTRAINED = 4096
+"""Blocks after which a witness is trained even if the clock stands still, as a date does."""
 STIRRING = 0.01
 """After a test with a p-value below this, the next witness also learns from the same events."""
 
@@ -22,7 +26,7 @@ class Schedule:
         """Since when the stream has been in its present drift."""
         self._changed = self._reviewed = self._trained = self._tested = self._lesson = 0
         self._trained_time = math.nan
-        self._interval = MIN_TEST
+        self._interval = self._rest = MIN_TEST
         self._stirring = False
         self.next_look = MIN_TEST
         """The block at which something is next due."""
@@ -32,15 +36,18 @@ class Schedule:
         self._interval = max(int(rate * MAX_SECONDS / BLOCK), MIN_TEST) if slow else self._window
 
     def surprised(self, block: int, length: int) -> None:
-        """The latest `length` blocks were not as forecast. A sharp change in an old drift starts a new one."""
+        """The latest `length` blocks were not as forecast. A sharp change in an old drift is a new one."""
         self._changed = block
         if self.onset is not None and length <= MIN_TEST and block - self.onset > self._window:
             self.onset = block - length
 
-    def reviewed(self, block: int, age: int | None, ended: int | None) -> None:
-        """`age` is that of the drift, if there is one, and `ended` how long ago an older one ended."""
-        self._reviewed = block
-        if age is None:
+    def reviewed(self, block: int, age: int, strength: float, ended: int | None) -> None:
+        """`age` and `strength` are the drift's, or 0; `ended` is how long ago an older one ended."""
+        self._reviewed, self._rest = (
+            block,
+            self._interval * (SETTLED_WINDOWS if strength > UNMISTAKABLE else 1),
+        )
+        if not age:
             self.onset = None
         elif self.onset is None:
             self.onset = block - age
@@ -63,7 +70,8 @@ class Schedule:
             return 0
         if now < self._trained_time:
             self._trained_time = now
-        if now - self._trained_time < MIN_SECONDS and not self._drift_is_new:
+        too_soon = now - self._trained_time < MIN_SECONDS and block - self._trained < MAX_UNTRAINED
+        if too_soon and not self._drift_is_new:
             return 0
         if self.onset is not None:
             return min(block - self.onset, self._horizon)
@@ -88,7 +96,7 @@ class Schedule:
     @property
     def _next_review(self) -> int:
         """Often while a change is young and each block teaches much; once a window when it is old."""
-        return self._reviewed + min(max((self._reviewed - self._changed) // 4, 1), self._interval)
+        return self._reviewed + min(max((self._reviewed - self._changed) // 4, 1), self._rest)
 
     @property
     def _next_training(self) -> int:

@@ -1,4 +1,4 @@
-"""Segments: parts of the traffic on each of which the model is known to be good, so that their mix is free."""
+"""Segments: parts of the traffic on each of which the model is known to be good, so their mix is free."""
 
 from dataclasses import replace
 
@@ -61,7 +61,7 @@ class Segments:
         return len(self.names)
 
     def require_times(self, events: Events) -> None:
-        """Refuse the first events of a stream if their segment cannot be known, which would abstain on them all."""
+        """Refuse a stream's first events if their segment cannot be known, rather than abstain on all."""
         if self.name is None or not self._by_clock or not events.valid.any():
             return
         if events.times is None or np.isnan(events.times).all():

@@ -104,7 +104,13 @@ class Views:
         )
         optional = {feature.name for feature in schema.features if feature.optional}
         self.unsupported[[name in optional for name in self.features], MISSING_CELL] = False
-        self._numeric = len(numeric)
+        self._no_null, self._no_foreign = self.unsupported[:, MISSING_CELL:, None].swapaxes(0, 1)
+        self._nullable = np.flatnonzero(~self._no_null[: len(numeric)])
+        bounded = self._no_foreign[: len(numeric)]
+        self._low, self._high = (
+            np.where(bounded, self._support.low, -np.inf),
+            np.where(bounded, self._support.high, np.inf),
+        )
         self._embedding_views = [self.features.index(feature.name) for feature in embedded]
         self.supported_features = [feature.name for feature in (*numeric, *categorical, *embedded)]
         """The rows of `outside`."""
@@ -118,8 +124,9 @@ class Views:
         return np.vstack([self._ruler.edges, self._derived_ruler.edges])
 
     def encode(self, events: Events) -> Encoded:
-        cells = self._numeric_cells(events.numbers)
-        scores = self._scores.of(events.numbers, cells)
+        numbers = np.ascontiguousarray(events.numbers)
+        cells = self._numeric_cells(numbers)
+        scores = self._scores.of(numbers, cells)
         derived = [np.empty((0, len(events)), np.float32)]
         if self.projection is not None:
             derived.append(self.projection.channels(scores[self.joined]))
@@ -128,11 +135,12 @@ class Views:
 
     def outside(self, events: Events) -> Flags:
         """(features, n). Where a value has no support in the reference. Far cheaper than `encode`."""
-        no_null, no_foreign = self.unsupported[:, MISSING_CELL, None], self.unsupported[:, FOREIGN_CELL, None]
-        numbers, numeric = events.numbers, self._numeric
-        rows = [
-            (self._support.excludes(numbers) & no_foreign[:numeric]) | (np.isnan(numbers) & no_null[:numeric])
-        ]
+        numbers = events.numbers
+        # NaN fails every comparison, so it is outside unless the reference has nulls too.
+        rows = [~((numbers >= self._low) & (numbers <= self._high))]
+        if len(self._nullable):
+            rows[0][self._nullable] &= ~np.isnan(numbers[self._nullable])
+        no_null, no_foreign = self._no_null, self._no_foreign
         if len(events.codes):
             unseen, missing = events.codes == UNSEEN, events.codes == MISSING
             rows.append((unseen & no_foreign[self.ordered :]) | (missing & no_null[self.ordered :]))
@@ -144,7 +152,7 @@ class Views:
         """(n,). The same for whole events that are already encoded."""
         if cells.max(initial=0) < MISSING_CELL:
             return np.zeros(cells.shape[1], bool)
-        outside: Flags = self.unsupported.take(flat_cells(cells)).any(axis=0)
+        outside: Flags = np.count_nonzero(self.unsupported.take(flat_cells(cells)), axis=0) > 0
         return outside
 
     def _numeric_cells(self, numbers: Floats) -> Ints:

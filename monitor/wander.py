@@ -1,24 +1,24 @@
 """Normal wander: how far stretches of the reference stray from the whole, and the limits that follow.
 
-Correlated and seasonal streams stray further than independent rows would. A live window is allowed the noise of
-its own size, plus the wander of a reference stretch that lasts as long.
+Correlated and seasonal streams stray further than independent rows would. A live window is allowed the
+noise of its own size, plus the wander of a reference stretch that lasts as long.
 """
 
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, ndtri
 
 from monitor.arrays import Floats, Ints
 from monitor.backtest import LEVELS, run_backtest
 from monitor.distance import KINDS, SHAPE, Expectation
 from monitor.settings import BLOCK
 
-EVIDENCE = 5.75
-"""Standard deviations that make evidence. With some forty views this is crossed once in millions of events."""
-SHAPE_P_VALUE = 1e-9
-"""The same for the shape distance, whose tail depends on the number of cells."""
+P_VALUE, SHAPE_P_VALUE = 1e-6, 5e-8
+"""The chance of false evidence in one window, shared among the views. Keeps false alerts under 1 a million."""
+FEWEST_VIEWS = 16
+"""Fewer views, and the witness alone, get no larger share than one of this many."""
 FEW_ROWS = 35
 """Wander measured on a reference worth this many independent rows, or fewer, is doubled."""
 MARGIN = 1.3
@@ -33,6 +33,8 @@ RESTLESS = 0.1
 
 @dataclass(frozen=True)
 class Wander:
+    evidence: float
+    """How many standard deviations make evidence."""
     variance: Floats
     """(KINDS, LEVELS, views). A distance's variance beyond that of independent rows."""
     bulk: Floats
@@ -46,9 +48,11 @@ class Wander:
 
     @staticmethod
     def fit(tallies: Ints, expectation: Expectation, longest: int) -> "Wander":
-        """`tallies` are the reference's blocks in order, unbroken over stretches of up to `longest` blocks."""
+        """`tallies` are the reference's blocks in order, in unbroken runs of `longest`."""
         freedom = (np.count_nonzero(expectation.pooled.shares, axis=1) - 1).clip(1)
-        shape_evidence = np.sqrt(chdtri(freedom, SHAPE_P_VALUE)) - np.sqrt(freedom)
+        views = max(len(freedom), FEWEST_VIEWS)
+        evidence = float(-ndtri(P_VALUE / views / 2))
+        shape_evidence = np.sqrt(chdtri(freedom, SHAPE_P_VALUE / views)) - np.sqrt(freedom)
         backtest = run_backtest(tallies, expectation, freedom, longest)
         rows = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
         variance, bulk = (backtest.dispersion - 1) / rows, (backtest.bulk - 1) * freedom / rows
@@ -58,17 +62,20 @@ class Wander:
         doubt = np.minimum(1 + FEW_ROWS * backtest.dispersion.max(axis=(0, 1)) / (len(tallies) * BLOCK), 2)
         doubt = np.maximum(doubt, np.median(doubt))
         variance, bulk = variance * doubt**2, bulk * doubt**2
+        # The tail of G follows its slowest component, which is usually a contrast.
+        variance[SHAPE] = np.maximum(variance[SHAPE], 0.7 * variance[:SHAPE].max(axis=0))
 
         # Rare episodes, such as snow, reach further than their variance says.
-        reach = MARGIN * backtest.peaks / EVIDENCE
+        reach = MARGIN * backtest.peaks / evidence
         reach[SHAPE] = (MARGIN * backtest.peaks[SHAPE] - np.sqrt(freedom / rows + bulk)) / shape_evidence
         variance = np.maximum(variance, (reach.clip(0) ** 2 - 1 / rows) * variance.any(axis=(0, 1)))
 
-        variance, bulk = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
+        sizes = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
         noise = np.sqrt(np.where(np.arange(KINDS)[:, None, None] == SHAPE, freedom, 1) / rows)
         furthest = (backtest.peaks - noise).max(axis=1, keepdims=True).clip(0) * np.median(doubt)
         return Wander(
-            *(each.astype(np.float32) for each in (variance, bulk, furthest, freedom, shape_evidence))
+            evidence,
+            *(each.astype(np.float32) for each in (*sizes, furthest, freedom, shape_evidence)),
         )
 
     def at_least(self, other: "Wander", views: Ints) -> "Wander":
@@ -95,7 +102,7 @@ class Wander:
         if self.is_nil:
             return steady
         deviation = np.sqrt(noise + _over(self.variance, rows))
-        limits = EVIDENCE * deviation
+        limits = self.evidence * deviation
         limits[SHAPE] = (
             np.sqrt(self.freedom * noise + _over(self.bulk, rows)) + self.shape_evidence * deviation[SHAPE]
         )
@@ -110,9 +117,9 @@ class Wander:
         steady = CONFIDENCE * np.sqrt(noise)
         if self.is_nil:
             return steady
-        return np.minimum(
-            CONFIDENCE * np.sqrt(noise + self.largest_variance(rows)), steady + self.furthest.max(axis=0)
-        )
+        wandering = CONFIDENCE * np.sqrt(noise + self.largest_variance(rows))
+        capped: Floats = np.minimum(wandering, steady + self.furthest.max(axis=0))
+        return capped
 
     @cached_property
     def is_nil(self) -> bool:
@@ -125,7 +132,7 @@ class Wander:
 
     @cached_property
     def _in_deviations(self) -> Floats:
-        limits = np.full((KINDS, 1, len(self.freedom)), EVIDENCE, np.float32)
+        limits = np.full((KINDS, 1, len(self.freedom)), self.evidence, np.float32)
         limits[SHAPE] = np.sqrt(self.freedom) + self.shape_evidence
         return limits
 

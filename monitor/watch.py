@@ -21,7 +21,7 @@ DECISIVE = 4.0
 
 
 class Watch:
-    """`scan` is the cheap look at every block; `review` makes a new forecast when the scan or the calendar asks.
+    """`scan` is the cheap look at every block; `review` makes a new forecast.
 
     `density` is how many live events arrive in the time of one reference row.
     """
@@ -42,7 +42,7 @@ class Watch:
     def scan(self, cells: Ints, segment: Ints, density: float) -> tuple[int, int] | None:
         """Stage some blocks. If one surprises, say how many pass until then, and over how many it shows.
 
-        An active view is surprised by what differs from its forecast, any other by what differs from the reference.
+        An active view is held against its forecast, any other against the reference.
         """
         tallies = tally_blocks(cells, segment, len(self.expectation.shares))
         self.counts.stage(tallies)
@@ -63,12 +63,20 @@ class Watch:
         first = surprised.any(axis=1).argmax()
         return int(block[first]) + 1, int(lengths[first])
 
-    def review(self, density: float) -> None:
+    def advance(self, blocks: int) -> None:
+        """Move past some of the staged blocks."""
+        self.counts.blocks += blocks
+
+    def latest(self, lengths: Ints | int) -> tuple[Floats, Floats, Baseline]:
+        """Cell counts, event counts and the baseline for the latest `lengths` blocks."""
+        return self.expectation.split(self.counts.windows(self.counts.blocks, lengths))
+
+    def review(self, density: float, ended: int | None) -> None:
+        """Make a new forecast. `ended` is how many blocks ago the main drift ended, if it just has."""
+        self._forget(ended)
         self._forecast_baseline = None
         was_active = np.zeros_like(self._watched) if self.forecast is None else self.forecast.active
-        counts, events, baseline = self.expectation.split(
-            self.counts.windows(self.counts.blocks, self._lengths)
-        )
+        counts, events, baseline = self.latest(self._lengths)
         noise, rows = baseline.noise(events), events / density
         distances = baseline.distances(counts, events)
         strengths = (distances / self.wander.limits(noise, rows)).max(axis=0) * self._watched
@@ -79,7 +87,7 @@ class Watch:
             return
         live, expected = counts / events[..., None], np.broadcast_to(baseline.shares, counts.shape)
         best = strengths.argmax(axis=0)
-        # Any window may show a larger change than the most telling one, but they are many, so it must be surer.
+        # Other windows may show more than the most telling one, but they are many, so must be surer.
         doubt = np.where(np.arange(len(strengths))[:, None] == best, 1, 2)
         # What the reference never holds cannot be its wander.
         magnitudes = share_at(distances[SUPPORT] - doubt * CONFIDENCE * np.sqrt(noise)) * evident
@@ -109,17 +117,15 @@ class Watch:
             return None
         return int(lengths[support[:-1].argmin()])
 
-    def forget_ended(self, main_ended: int | None) -> None:
+    def _forget(self, main_ended: int | None) -> None:
         """Without this, an ended drift would linger in the long windows for a whole horizon.
 
         When the main drift is over, its faint echoes in other views are presumed over too.
         """
-        if self.forecast is None:
-            support, active = np.zeros(len(self._watched)), False
-        else:
-            support, active = self._support_for(self.forecast, self._window), self.forecast.active
+        forecast = self.forecast or Forecast.quiet(len(self._watched))
+        support = self._support_for(forecast, self._window)
         if main_ended is None:
-            self.counts.forget(active & (support < -DECISIVE), self._window)
+            self.counts.forget(forecast.active & (support < -DECISIVE), self._window)
         else:
             self.counts.forget(support < 2 * DECISIVE, main_ended)
 

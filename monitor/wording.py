@@ -85,6 +85,14 @@ def numeric_change(
     return share_change(live, expected, labels)
 
 
+def most_grown(live: Floats, expected: Floats) -> int:
+    return int(np.argmax(np.sqrt(live) - np.sqrt(expected)))
+
+
 def share_change(live: Floats, expected: Floats, labels: list[str]) -> str:
-    cell = int(np.argmax(np.sqrt(live) - np.sqrt(expected)))
+    cell = most_grown(live, expected)
     return f"{labels[cell]} in {percent(expected[cell])} -> {percent(live[cell])} of events"
+
+
+def new_value(value: str, share: float) -> str:
+    return f"new value {quoted(value)} in {percent(share)} of events"

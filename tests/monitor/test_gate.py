@@ -110,7 +110,7 @@ def test_a_relation_between_categories_is_watched(rng):
     decisions = Monitor(Reference.fit(stream(5000, True))).decide(
         joined(stream(2048, True), stream(2048, False))
     )
-    assert 2048 < decisions.alerts[0].index
+    assert decisions.alerts[0].index > 2048
     assert set(decisions.alerts[0].features) == {"country", "currency"}
 
 

@@ -10,8 +10,8 @@ from monitor.minimax import accept_probability, solve_threshold, threshold_for_r
 def linear_programme(reference, forecasts, abstain_cost):
     """The least worst-case total cost of len(forecasts) events, with a policy of its own for each.
 
-    The adversary's best cost function sits on one point, so the bound t must cover every point's accepted mass
-    over its reference mass.
+    The adversary's best cost function sits on one point, so the bound t must cover every point's accepted
+    mass over its reference mass.
     """
     events, points = forecasts.shape
     objective = np.append(-abstain_cost * forecasts.ravel(), 1)

@@ -1,9 +1,10 @@
 """The classifier two-sample test on a stream.
 
-A witness is trained on the latest events against one half of the reference, and tested on the events that follow
-against the other half. Its score is also a view, so that a clear result need not wait for the window to end.
+A witness is trained on the latest events against one half of the reference, and tested on the events that
+follow against the other half. Its score is also a view, so a clear result need not wait for the window's end.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,7 +23,7 @@ from monitor.watch import Watch
 from monitor.witness import Witness
 
 HALF_RUNS = 32
-"""The reference is dealt into halves in this many runs: both see every season, and few neighbours are parted."""
+"""The reference is dealt into halves in this many runs: both see every season, few neighbours are parted."""
 MIN_RUN = 256
 MAX_ROWS = 8192
 """Reference rows used on each side, which bounds the time that training takes."""
@@ -42,8 +43,7 @@ class Trial:
         self, calibration: Calibration, settings: Settings, live: Stretch, active: Flags, wander: Wander
     ) -> None:
         views, segments = calibration.views, len(calibration.segments)
-        self.reliance: Floats | None = None
-        """How much the witness relies on each feature, once that has been asked."""
+        self._reliance: Floats | None = None
         rows = len(calibration.segment)
         first_half = np.arange(rows) * min(HALF_RUNS, 2 * -(-rows // (2 * MIN_RUN))) // rows % 2 == 0
         training = _in_mix(np.flatnonzero(first_half), calibration.segment, live.segment, settings.seed)
@@ -57,10 +57,8 @@ class Trial:
             views.sample[training], live.encoded, inputs, own, settings.classifier, settings.seed
         )
 
-        self._held_scores, self._held_segment = (
-            self.witness.score(views.sample[held_out]),
-            calibration.segment[held_out],
-        )
+        self._held_scores = self.witness.score(views.sample[held_out])
+        self._held_segment = calibration.segment[held_out]
         self._ruler = Ruler.fit(self._held_scores[None])
         cells = self.cells(self._held_scores)
         expectation = Expectation.fit(
@@ -72,25 +70,23 @@ class Trial:
         expectation = replace(expectation, sizes=expectation.sizes * np.float32(calibration.distinct))
         self.watch = Watch(expectation, own_wander.at_least(wander, inputs), np.ones(1, bool), settings)
         self.scores = Tape((), np.float64, settings.window)
-        self.scores.append(
-            self.witness.score(
-                Encoded(
-                    *(each[:, -settings.window :] for each in (live.encoded.cells, live.encoded.channels))
-                )
-            )
-        )
+        self.scores.append(self.witness.score(live.encoded[-settings.window :]))
+
+    def reliance(self, live: Encoded, groups: Sequence[Ints]) -> Floats:
+        """How much the witness relies on each group of views. Worked out once."""
+        if self._reliance is None:
+            self._reliance = self.witness.reliance(live, groups)
+        return self._reliance
 
     def cells(self, scores: Floats) -> Ints:
         return self._ruler.cells(scores[None])
 
     def result(self, segment: Ints, density: float) -> Result:
         """The test on the latest events, whose segments are given. None of them may have been trained on."""
-        tallies = self.watch.counts.windows(self.watch.counts.blocks, len(segment) // BLOCK)
-        _, events, baseline = self.watch.expectation.split(tallies)
+        _, events, baseline = self.watch.latest(len(segment) // BLOCK)
         segments = len(self.watch.expectation.shares)
-        mix = np.bincount(segment, minlength=segments) / np.bincount(
-            self._held_segment, minlength=segments
-        ).clip(1)
+        live, held = (np.bincount(each, minlength=segments) for each in (segment, self._held_segment))
+        mix = live / held.clip(1)
         specificity = np.average(self._held_scores <= 0, weights=mix[self._held_segment] + 1e-12)
         accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
         variance = baseline.noise(events) + self.watch.wander.largest_variance(events / density)
@@ -102,14 +98,8 @@ def _in_mix(rows: Ints, segment: Ints, live_segment: Ints, seed: int) -> Ints:
     random = np.random.default_rng(seed)
     members = [rows[segment[rows] == each] for each in range(live_segment.max() + 1)]
     wanted = np.bincount(live_segment) * min(2, min(MAX_ROWS, len(rows)) / len(live_segment))
-    return np.concatenate(
-        [
-            np.resize(random.permutation(each), round(size))
-            for each, size in zip(members, wanted, strict=True)
-            if len(each)
-        ]
-        or [rows]
-    )
+    pairs = [(each, round(size)) for each, size in zip(members, wanted, strict=True) if len(each) and size]
+    return np.concatenate([np.resize(random.permutation(each), size) for each, size in pairs] or [rows])
 
 
 def _whole_blocks(rows: Ints) -> Ints:

@@ -1,0 +1,113 @@
+"""Describing each feature and segment as the learner now sees it."""
+
+import numpy as np
+
+from monitor import wording
+from monitor.arrays import Floats
+from monitor.calibration import Calibration
+from monitor.cells import CELLS, FOREIGN_CELL, MISSING_CELL
+from monitor.forecast import least_distance
+from monitor.learner import Learner
+from monitor.novelties import Novelties
+from monitor.schema import Feature, Kind
+from monitor.settings import BLOCK
+from monitor.status import FeatureStatus
+from monitor.views import Role
+
+FAIR_EVIDENCE = 0.6
+"""A residual is often the first to show a plain shift, so this strength in the feature itself will do."""
+SEGMENT_EVIDENCE = 3.5
+"""Standard deviations by which a segment must differ to be named, once there is a drift."""
+QUANTILE_ROWS = 8192
+"""Reference rows that three digits of a quantile need."""
+
+
+class Describer:
+    def __init__(self, calibration: Calibration, learner: Learner) -> None:
+        self._calibration, self._learner = calibration, learner
+        self.novelties = Novelties()
+        views, schema = calibration.views, calibration.schema
+        self._features = {feature.name: feature for feature in schema.features}
+        self._own_views: dict[str, list[int]] = {name: [] for name in self._features}
+        for view, (name, role) in enumerate(zip(views.features, views.roles, strict=True)):
+            if role is Role.OWN:
+                self._own_views[str(name)].append(view)
+        self._labels = [wording.range_labels(edges) for edges in views.edges]
+        for feature, table in zip(schema.of_kind(Kind.CATEGORICAL), views.category_cells, strict=True):
+            self._labels.append(wording.category_labels(feature.categories, table))
+
+    def change(self, name: str) -> str:
+        """What changed in a feature, in words."""
+        learner, kind = self._learner, self._features[name].kind
+        if (forecast := learner.watch.forecast) is None:
+            return wording.JOINT_CHANGE
+        view = max(self._own_views[name], key=lambda each: forecast.strength[each])
+        if forecast.strength[view] < FAIR_EVIDENCE:
+            return wording.JOINT_CHANGE
+        live, expected, labels = forecast.shares[view], forecast.expected[view], self._labels[view]
+        if missing := wording.missing_change(live, expected):
+            return missing
+        if kind is Kind.EMBEDDING:
+            return "the embeddings have moved"
+        if kind is Kind.NUMERIC:
+            events = BLOCK if view in learner.allowance.stuck else int(forecast.events[view])
+            reference = self._calibration.sample.numbers[view]
+            reference = reference[:: len(reference) // QUANTILE_ROWS + 1]
+            return wording.numeric_change(
+                learner.memory.latest(events).numbers[view], reference, live, expected, labels
+            )
+        commonest = self.novelties.commonest(view - self._calibration.views.ordered)
+        if commonest and wording.most_grown(live, expected) == FOREIGN_CELL:
+            return wording.new_value(commonest[0], commonest[1] * live[FOREIGN_CELL])
+        return wording.share_change(live, expected, labels)
+
+    def features(self, blocks: int) -> tuple[FeatureStatus, ...]:
+        """Every feature over the latest `blocks`."""
+        counts, events, baseline = self._learner.watch.latest(blocks)
+        live = counts / events[:, None]
+        return tuple(self._feature(feature, live, baseline.shares) for feature in self._features.values())
+
+    def _feature(self, feature: Feature, live: Floats, expected: Floats) -> FeatureStatus:
+        drift, name = self._learner.drift, feature.name
+        view = self._own_views[name][-1]
+        used = [cell for cell, label in enumerate(self._labels[view]) if label]
+        past_the_range = [0, used[-3]] if feature.kind is Kind.NUMERIC and len(used) > 2 else []
+        return FeatureStatus(
+            name=name,
+            # A drift that shows only jointly is put down to its suspects.
+            magnitude=drift.features.get(name, drift.magnitude if name in drift.leading else 0.0),
+            change=self.change(name) if name in drift.leading else "",
+            muted=name in self._calibration.muted,
+            cells=tuple(self._labels[view][cell] for cell in used),
+            reference_shares=tuple(expected[view, used].tolist()),
+            live_shares=tuple(live[view, used].tolist()),
+            missing_rate=float(live[view, MISSING_CELL]),
+            unseen_rate=float(live[view, [*past_the_range, FOREIGN_CELL]].sum()),
+        )
+
+    def correlated_features(self) -> tuple[str, ...]:
+        correlated = self._learner.allowance.correlated
+        return tuple(name for name, views in self._own_views.items() if correlated[views].any())
+
+    def segments(self) -> tuple[tuple[str, float], ...]:
+        """Each segment's magnitude in the strongest view, largest first."""
+        segments, forecast = self._calibration.segments, self._learner.watch.forecast
+        if segments.name is None:
+            return ()
+        magnitudes: Floats = np.zeros(len(segments))
+        if forecast is not None:
+            view = int(forecast.strength.argmax())
+            if self._calibration.views.features[view] != segments.name:
+                magnitudes = self._segment_magnitudes(view, int(forecast.events[view]))
+        return tuple(
+            (segments.names[at], float(magnitudes[at])) for at in np.argsort(-magnitudes, kind="stable")
+        )
+
+    def _segment_magnitudes(self, view: int, age: int) -> Floats:
+        recent, expectation = self._learner.memory.latest(age), self._calibration.expectation
+        index = recent.segment.astype(int) * CELLS + recent.encoded.cells[view]
+        counts = np.bincount(index, minlength=len(expectation.shares) * CELLS).reshape(-1, CELLS)
+        events = counts.sum(axis=1) + 1e-9
+        noise = 1 / events + 1 / expectation.sizes[:, view]
+        slack = SEGMENT_EVIDENCE * np.sqrt(noise)
+        return least_distance(counts / events[:, None], expectation.shares[:, view], noise, slack)
