@@ -69,7 +69,6 @@ def measure(deployment, count, traffic, rate):
     seconds = cpu_to_drain(deployment, traffic[WARM_UP:], start + WARM_UP / rate, rate)
     return {
         "CPU us an event": round(1e6 * seconds / (len(traffic) - WARM_UP), 1),
-        "MB": max(psutil.Process(each.process.pid).memory_info().rss for each in replicas) // 10**6,
         "alerts": len(records(deployment.broker, deployment.alerts)),
     }
 

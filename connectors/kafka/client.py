@@ -47,6 +47,9 @@ class Consumer(Protocol):
     def read(self, wait: float) -> Batch:
         """What has arrived, waiting that many seconds at most for a first message."""
 
+    def position(self, partition: int) -> int | None:
+        """The next offset to read, past any transaction markers; None until the broker has answered."""
+
     def unread(self, partition: int) -> int | None:
         """How many messages are known to be waiting; None until the broker has said."""
 

@@ -154,9 +154,12 @@ class Consumer:
         # This also steps over transaction markers, which take up offsets but are never delivered.
         self._read_to[notice.partition()] = notice.offset()
 
+    def position(self, partition: int) -> int | None:
+        return None if self._read_to[partition] < 0 else int(self._read_to[partition])
+
     def unread(self, partition: int) -> int | None:
         # The cached end may date from an earlier assignment until this one has had an answer.
-        if (read_to := int(self._read_to[partition])) < 0:
+        if (read_to := self.position(partition)) is None:
             return None
         _, end = self._native.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
         return max(int(end) - read_to, 0)

@@ -71,21 +71,17 @@ class Feed:
     @property
     def lag(self) -> int:
         unread = sum(self._unread.get(partition) or 0 for partition in self._owned)
-        return unread + self._merger.undecided(self.undecided_from)
+        return unread + self._merger.held_from(self.undecided_from)
 
     def next_turn(self) -> Turn:
         behind = self._fetch()
-        # History is complete, so it need not wait for a producer.
-        released = self._merger.release(behind, self._listened if self.warm else np.inf)
-        past = EMPTY
+        released, past = self._merger.release(behind, self._listened), EMPTY
         if not self.warm:
             is_new = released.offsets >= self._history_ends[released.partitions]
             cut = int(np.argmax(is_new)) if is_new.any() else len(released)
-            past, released, self.warm = (
-                released[:cut],
-                released[cut:],
-                bool(len(released) > cut or not behind),
-            )
+            past, released = released[:cut], released[cut:]
+            history_is_held = self._merger.held_from(self._history_ends) < self._merger.held
+            self.warm = bool(released) or not (behind or history_is_held)
         return self._divide(past, released, behind)
 
     def last_turn(self) -> Turn:
@@ -130,7 +126,7 @@ class Feed:
     def _fetch(self) -> set[int]:
         """Read into the merger, and return the partitions that have more to come."""
         batches = [self._other_reader.read(0)] if len(self._readers) > len(self._owned) else []
-        patience = FETCH_WAIT if self.busy else HELD_WAIT if self._merger.holding else IDLE_WAIT
+        patience = FETCH_WAIT if self.busy else HELD_WAIT if self._merger.held else IDLE_WAIT
         batches.append(self._own_reader.read(0 if any(batches) else patience))
         now = time.monotonic()
         waited, self._fetched_at = min(now - self._fetched_at, HELD_WAIT), now

@@ -15,7 +15,7 @@ from monitor.arrays import Floats, Ints
 GRACE = 0.5
 """Seconds that learning waits for a partition with nothing to read: producers batch each one apart."""
 DORMANT_AFTER = 20_000
-"""A partition that has had none of this many messages is not waited for."""
+"""A partition that has had none of this many messages, nor any in a grace since, is not waited for."""
 EARLY_AT_MOST = 1024
 """Up to this many messages are decided ahead of learning. A larger burst could hide a drift, so it waits."""
 LONGEST_TIE = 2048
@@ -43,6 +43,7 @@ class _Lane:
 
     heard_at: int
     """The count of all messages when this partition last had one."""
+    dormant_from: float = np.inf
     batch: Batch = EMPTY
     order: Floats = field(default_factory=lambda: np.zeros(0))
     arrived: Floats = field(default_factory=lambda: np.zeros(0))
@@ -80,8 +81,8 @@ class Merger:
         self._count = 0
 
     @property
-    def holding(self) -> bool:
-        return any(len(lane.order) for lane in self._lanes.values())
+    def held(self) -> int:
+        return sum(len(lane.order) for lane in self._lanes.values())
 
     def expect(self, partitions: Iterable[int]) -> None:
         self._lanes |= {partition: _Lane(self._count) for partition in partitions}
@@ -96,7 +97,10 @@ class Merger:
         partitions: list[int] = np.flatnonzero(np.bincount(batch.partitions)).tolist()
         for partition in partitions:
             self._lanes[partition].add(batch[batch.partitions == partition], now)
-            self._lanes[partition].heard_at = self._count
+            self._lanes[partition].heard_at, self._lanes[partition].dormant_from = self._count, np.inf
+        for lane in self._lanes.values():
+            if self._count - lane.heard_at >= DORMANT_AFTER:
+                lane.dormant_from = min(lane.dormant_from, now + GRACE)
         return partitions
 
     def release(self, behind: Collection[int], now: float) -> Batch:
@@ -104,7 +108,7 @@ class Merger:
         holding = [lane for lane in self._lanes.values() if len(lane.order)]
         if not holding:
             return EMPTY
-        awake = [lane for lane in self._lanes.values() if self._count - lane.heard_at < DORMANT_AFTER]
+        awake = [lane for lane in self._lanes.values() if now < lane.dormant_from]
         passed = min(lane.frontier for lane in awake) if len(awake) > 1 else np.inf
         waited_out = max(lane.latest_arrived_by(now - GRACE) for lane in holding)
         limit = min(self._backlog_limit(behind), max(passed, waited_out))
@@ -126,8 +130,9 @@ class Merger:
             return EMPTY
         return Batch.join([batch[start:end] for batch, start, end in spans if start < end])
 
-    def undecided(self, undecided_from: Ints) -> int:
-        held = ((lane.batch.offsets, undecided_from[at]) for at, lane in self._lanes.items())
+    def held_from(self, firsts: Ints) -> int:
+        """How many held messages are at or past their partition's offset in `firsts`."""
+        held = ((lane.batch.offsets, firsts[at]) for at, lane in self._lanes.items())
         return sum(len(offsets) - int(offsets.searchsorted(first)) for offsets, first in held)
 
     def too_far_ahead(self, paused: Collection[int], behind: Collection[int]) -> set[int]:

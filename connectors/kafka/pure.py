@@ -154,10 +154,16 @@ class Consumer(ConsumerRebalanceListener):
             records = list(chain.from_iterable(self._native.poll(wait * 1000).values()))
         return Batch.of(len(records), *(map(field, records) for field in _FIELDS)) if records else EMPTY
 
-    def unread(self, partition: int) -> int | None:
-        place = TopicPartition(self._topic, partition)
+    def position(self, partition: int) -> int | None:
         with _trying(f"read topic {self._topic}"):
-            end, position = self._native.highwater(place), self._native.position(place, timeout_ms=0)
+            position: int | None = self._native.position(TopicPartition(self._topic, partition), timeout_ms=0)
+        return position
+
+    def unread(self, partition: int) -> int | None:
+        end, position = (
+            self._native.highwater(TopicPartition(self._topic, partition)),
+            self.position(partition),
+        )
         return None if end is None or position is None else max(end - position, 0)
 
     def join(self) -> None:

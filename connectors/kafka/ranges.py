@@ -16,17 +16,15 @@ def read_range(consumer: Consumer, starts: Offsets, ends: Offsets) -> Iterator[B
     """The messages from `starts` up to `ends`, as they arrive."""
     open_partitions = {partition for partition, start in starts.items() if start < ends[partition]}
     limits = np.array([ends.get(partition, 0) for partition in range(max(ends, default=0) + 1)])
-    read_to = np.zeros_like(limits)
     consumer.assign({partition: starts[partition] for partition in open_partitions})
     deadline = time.monotonic() + TIMEOUT
     while open_partitions:
         if batch := consumer.read(POLL):
-            batch.advance(read_to)
             yield batch[batch.offsets < limits[batch.partitions]]
             deadline = time.monotonic() + TIMEOUT
         elif time.monotonic() > deadline:
             raise KafkaTrouble(f"Partition {min(open_partitions)} delivered nothing for {TIMEOUT:.0f} s.")
-        finished = {at for at in open_partitions if read_to[at] >= ends[at] or consumer.unread(at) == 0}
+        finished = {at for at in open_partitions if (consumer.position(at) or 0) >= ends[at]}
         open_partitions -= finished
         if finished:
             consumer.pause(finished, True)

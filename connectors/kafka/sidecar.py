@@ -77,7 +77,10 @@ class _Sidecar:
                     raise KafkaTrouble(
                         f"Giving up; a restart resumes from the last commit. {trouble}"
                     ) from None
-                log.warning("%s Trying again.", str(trouble).rstrip(".") + ".")
+                sequel = (
+                    "The next start resumes from the last commit." if self._stop.is_set() else "Trying again."
+                )
+                log.warning("%s. %s", str(trouble).rstrip("."), sequel)
                 self._pipeline.vitals.beat()
                 self._stop.wait(RETRY_WAIT)
 

@@ -1,5 +1,6 @@
 """No event goes without a decision, on Apache Kafka. KILLS=50 makes the long run."""
 
+import json
 import os
 import random
 import signal
@@ -8,8 +9,10 @@ import time
 from contextlib import contextmanager
 
 import pytest
+from confluent_kafka import Producer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
+from connectors.cli import main
 from connectors.kafka.batch import Outgoing
 from connectors.kafka.client import KafkaTrouble, library_of
 from connectors.kafka.connection import Connection
@@ -184,3 +187,25 @@ def test_starting_from_latest_skips_the_past_and_nothing_later(deployment):
     wait_until(lambda: len(deployment.decisions()) >= 31, "the later events are decided", deployment.logs)
     replica.stop()
     assert deployment.audit() == (100, 0)
+
+
+def test_an_upstream_transaction_counts_only_once_committed(deployment):
+    upstream = Producer(
+        {"bootstrap.servers": deployment.broker.address, "transactional.id": deployment.input}
+    )
+    upstream.init_transactions()
+    for finish in (upstream.commit_transaction, upstream.abort_transaction, lambda: None):
+        upstream.begin_transaction()
+        for event in payments(40, seed=1):
+            upstream.produce(deployment.input, json.dumps(event), partition=1)
+        upstream.flush()
+        finish()
+    # The third is still open, and must hold up neither another partition nor a check.
+    deployment.produce([b"junk"], partition=2)
+    replica = deployment.start()
+    assert main(deployment.arguments("check")) == 0
+    wait_until(lambda: len(deployment.decisions()) == 41, "the committed events are decided", deployment.logs)
+    upstream.commit_transaction()
+    wait_until(lambda: len(deployment.decisions()) == 81, "the rest are decided", deployment.logs)
+    replica.wait_until(lambda: replica.metric("demur_consumer_lag") == 0, "it has no lag")
+    assert deployment.audit() == (0, 0)

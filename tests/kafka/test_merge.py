@@ -89,6 +89,16 @@ def test_live_events_are_decided_at_once_and_learned_when_the_other_partitions_h
     assert merger.release((), now=100 + GRACE).milliseconds.tolist() == [10, 20, 30]
 
 
+def test_an_empty_partition_delays_learning_only_until_it_is_known_to_be_dormant():
+    merger, count = Merger(), merge.DORMANT_AFTER
+    merger.expect([0, 1])
+    merger.add(batch_of([0] * count, range(count), range(count)), now=0)
+    assert not merger.release((), now=0)
+    assert len(merger.release((), now=GRACE)) == count
+    merger.add(batch_of([0], [count], [count]), now=GRACE)
+    assert len(merger.release((), now=GRACE)) == 1
+
+
 def learned_from(rate, seconds):
     allowance, learning, learned = Allowance(), True, 0
     for step in range(seconds * 100):

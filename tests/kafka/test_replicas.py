@@ -1,12 +1,20 @@
 """Kafka is the state: restarts, rolling updates and scale-out, on a topic keyed by a feature."""
 
 import time
+from contextlib import ExitStack
 
+import numpy as np
 import pytest
 
 from connectors import reference_file
+from connectors.kafka import slices
+from connectors.kafka.client import library_of
+from connectors.kafka.connection import Connection
+from connectors.kafka.deadline import closing
+from connectors.kafka.feed import Feed
+from connectors.kafka.rewind import Extent
 from monitor import Reference
-from tests.kafka.harness import payments, records, wait_until
+from tests.kafka.harness import PATIENCE, payments, records, wait_until
 
 
 def abstained_share(decisions):
@@ -84,3 +92,31 @@ def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
     assert len({alert["replica"] for alert in firing}) == len(firing) == 4
     assert [alert["features"][0] for alert in firing if alert["primary"]] == ["score"]
     assert deployment.audit() == (0, 0)
+
+
+def test_on_a_fast_topic_a_replica_decides_all_its_own_and_learns_from_fair_slices(deployment, monkeypatch):
+    monkeypatch.setattr(slices, "BURST", 4000)
+    monkeypatch.setattr(slices, "LEARN_RATE", 2000)
+    events = payments(80_000, seed=1)
+    deployment.produce(events, start=time.time() - 600, rate=20_000)
+    own = sum(event["country"] == "DE" for event in events)
+    connection = Connection(bootstrap_servers=deployment.broker.address, client=deployment.options["client"])
+    decided, learned = [], []
+    with ExitStack() as stack:
+        consumers = [
+            library_of(connection).Consumer(connection, deployment.input, "unused") for _ in range(3)
+        ]
+        lookup, *readers = (stack.enter_context(closing(consumer)) for consumer in consumers)
+        feed, deadline = Feed(lookup, readers, Extent(lookup, 4), {1: 0}, 9216), time.monotonic() + PATIENCE
+        while len(decided) < own:
+            assert time.monotonic() < deadline
+            turn = feed.next_turn()
+            learned += turn.learned.partitions.tolist()
+            for batch in (turn.unlearned, turn.learned, turn.early):
+                due = batch[batch.offsets >= feed.undecided_from[batch.partitions]]
+                decided += due.offsets.tolist()
+                due.advance(feed.undecided_from)
+    assert decided == list(range(own))
+    assert 4000 < len(learned) < len(events) / 2
+    blocks = np.reshape(learned[: len(learned) // 128 * 128], (-1, 128))
+    assert np.abs((blocks == 1).mean(axis=1) - 0.3).max() < 0.2

@@ -110,3 +110,20 @@ def test_routing_forwards_each_message_untouched_and_shadow_only_records(anywher
     assert reasons[invalid] == ["invalid_event"] * 6
     assert (len(reasons[shadowed]), reasons[shadowed].count(None)) == (212, 201)
     assert [m.headers() for m in read(broker, anywhere.output) if m.key() == b"\xffkey"] == [traced]
+
+
+def test_mute_and_the_reviewers_capacity_reach_the_monitor(anywhere):
+    anywhere.produce(payments(6000, seed=1, shift=2), start=time.time() - 60)
+    muted = anywhere.start(
+        mute="score", group=f"muted-{anywhere.input}", output_topic=anywhere.broker.topic()
+    )
+    capped = anywhere.start(max_abstain_rate=0.05)
+    for replica in (muted, capped):
+        replica.wait_until(
+            lambda replica=replica: replica.metric("demur_decisions_total") == 6000, "it is done"
+        )
+    assert (muted.metric("demur_drift_active"), capped.metric("demur_drift_active")) == (0, 1)
+    capped.stop()
+    decisions = anywhere.decisions()
+    assert 0.02 < sum(decision["decision"] == "abstain" for decision in decisions) / 6000 < 0.06
+    assert sum("over_capacity" in decision for decision in decisions) > 1000
