@@ -6,7 +6,7 @@ import numpy as np
 
 from monitor.arrays import Flags, Ints
 from monitor.calibration import Calibration
-from monitor.persistence import Runs, more_correlated, widened
+from monitor.persistence import Runs, longest_runs, more_correlated, values_of, widened
 from monitor.wander import Wander
 
 MAX_DENSITY = 1e6
@@ -15,10 +15,11 @@ MAX_DENSITY = 1e6
 class Allowance:
     def __init__(self, calibration: Calibration) -> None:
         self._calibration, self.wander = calibration, calibration.wander
-        numeric = len(calibration.longest_runs)
+        views, numbers = calibration.views, calibration.sample.numbers
         # A steady feature that sticks shows in its cells at once; only a restless one can hide.
-        restless = (calibration.wander.size[:numeric] > 0) & calibration.views.watched[:numeric]
-        self.runs = Runs(np.flatnonzero(restless), calibration.longest_runs)
+        single = (np.arange(len(views)) < len(numbers)) | (np.arange(len(views)) >= views.ordered)
+        restless = np.flatnonzero((calibration.wander.size > 0) & views.watched & single)
+        self.runs = Runs(restless, longest_runs(values_of(restless, numbers, views.sample.cells)))
         self.density = 1.0
         """Live events in the time of one reference row."""
         self.correlated: Flags = np.zeros(len(calibration.views), bool)
@@ -26,7 +27,7 @@ class Allowance:
 
     @property
     def stuck(self) -> Ints:
-        return self.runs.features[self.runs.stuck(self.density)]
+        return self.runs.views[self.runs.stuck(self.density)]
 
     def in_force(self) -> Wander:
         """A stuck value is no wander, however typical it is."""
@@ -41,7 +42,8 @@ class Allowance:
         """Correlation from the very start is the stream's nature. Correlation that sets in later is drift."""
         if starting or self.correlated.any():
             known = self._calibration
-            self.correlated = more_correlated(cells, known.roughness) & (known.cell_variance > 0)
+            found = more_correlated(cells, known.roughness) & (known.cell_variance > 0)
+            self.correlated = found if starting or not found.any() else found | self.correlated
             self.wander = known.wander
             if self.correlated.any():
                 self.wander = widened(known.wander, self.correlated, cells, known.cell_variance)

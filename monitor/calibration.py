@@ -10,7 +10,7 @@ from monitor.counts import tally_blocks
 from monitor.distance import Expectation
 from monitor.errors import InputError
 from monitor.events import Events
-from monitor.persistence import longest_runs, roughness
+from monitor.persistence import roughness
 from monitor.schema import Schema
 from monitor.segments import Segments
 from monitor.settings import BLOCK
@@ -60,7 +60,6 @@ class Calibration:
         self.wander = Wander.fit(tallies, expectation, self.unbroken_blocks)
         self.roughness = roughness(views.sample.cells[:, : 256 * BLOCK])
         self.cell_variance = views.sample.cells.var(axis=1, dtype=np.float32)
-        self.longest_runs = longest_runs(self.sample.numbers)
 
 
 def _rate(times: Floats | None, rows: int) -> float | None:

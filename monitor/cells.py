@@ -24,6 +24,8 @@ ROUNDING = 1e-4
 """Numbers this close, relatively, are the same value stored at another precision."""
 OWN_CELLS, OWN_CELL_ROWS = 12, 50
 """Where categories outnumber the cells, at most this many keep their own, if they have this many rows."""
+NEAR, CROWD = 0.05, 0.1
+"""A crowd is this share of rows within this many standard deviations. A normal has 4% there at most."""
 MAX_SCORE = 4.0
 HUGE = 1e100
 """Larger numbers, such as sentinels at the limit of a float, would overflow when squared."""
@@ -42,6 +44,20 @@ class Ruler:
         for row, values in zip(edges, numbers, strict=True):
             found = _edges(np.sort(values[np.abs(values, dtype=float) < HUGE]))
             row[: len(found)] = found
+        return Ruler(edges)
+
+    @staticmethod
+    def fit_estimates(numbers: Floats) -> "Ruler":
+        """For a model's outputs, which the model's own error moves a little: no edge cuts through a crowd."""
+        edges = Ruler.fit(numbers).edges
+        for row, values in zip(edges, np.sort(numbers, axis=1), strict=True):
+            values, cuts = values[np.isfinite(values)], row[np.isfinite(row)]
+            if len(cuts):
+                near = NEAR * values.std()
+                cuts[[0, -1]] += (-2 * near, 2 * near)
+                crowd = np.searchsorted(values, cuts + near) - np.searchsorted(values, cuts - near)
+                kept = cuts[crowd <= CROWD * len(values)]
+                row[:], row[: len(kept)] = np.inf, kept
         return Ruler(edges)
 
     def cells(self, numbers: Floats) -> Ints:

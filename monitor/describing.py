@@ -10,6 +10,7 @@ from monitor.forecast import least_distance
 from monitor.learner import Learner
 from monitor.novelties import Novelties
 from monitor.schema import Feature, Kind
+from monitor.segments import rows_in_mix
 from monitor.settings import BLOCK
 from monitor.status import FeatureStatus
 from monitor.views import Role
@@ -51,11 +52,10 @@ class Describer:
             return "the embeddings have moved"
         if kind is Kind.NUMERIC:
             events = BLOCK if view in learner.allowance.stuck else int(forecast.events[view])
-            reference = self._calibration.sample.numbers[view]
-            reference = reference[:: len(reference) // QUANTILE_ROWS + 1]
-            return wording.numeric_change(
-                learner.memory.latest(events).numbers[view], reference, live, expected, labels
-            )
+            recent = learner.memory.latest(events)
+            rows = rows_in_mix(self._calibration.segment, recent.segment, QUANTILE_ROWS)
+            reference = self._calibration.sample.numbers[view, rows]
+            return wording.numeric_change(recent.numbers[view], reference, live, expected, labels)
         commonest = self.novelties.commonest(view - self._calibration.views.ordered)
         if commonest and wording.most_grown(live, expected) == FOREIGN_CELL:
             return wording.new_value(commonest[0], commonest[1] * live[FOREIGN_CELL])

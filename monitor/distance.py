@@ -48,8 +48,11 @@ class Baseline:
         means = np.divide(np.matmul(counts.swapaxes(0, 1), self._linear).T, events, order="C")
 
         # The cube root makes a skewed mean's tail normal (Wilson and Hilferty).
-        slope, offset, scale = self._standardisation
-        np.abs(scale * (np.cbrt(np.maximum(slope * means[:SHAPE] + offset, 0.1)) - 1), out=result[:SHAPE])
+        mean, per_deviation, skew, heaviness = self._moments
+        shift = (means[:SHAPE] - mean) * per_deviation
+        skew = np.copysign(1, shift) * skew + heaviness
+        skew = np.copysign(np.maximum(np.abs(skew), 0.01), skew)
+        result[:SHAPE] = 6 / skew * (np.cbrt(np.maximum(1 + skew / 2 * np.abs(shift), 0.1)) - 1)
 
         # The two-sample G statistic, per effective row.
         rows, own = self._rows
@@ -75,18 +78,17 @@ class Baseline:
         return rows, _x_log_x(rows)
 
     @cached_property
-    def _standardisation(self) -> tuple[Floats, Floats, Floats]:
-        """With z a contrast's standardised mean and g its skew: 1 + g z / 2 as a line, and 6 / g."""
-        shares, squares = self.shares.reshape(-1, *self.shares.shape[-2:]), self.contrasts**2
-        powers = np.concatenate([self.contrasts, squares, squares * self.contrasts], axis=2)
-        mean, second, third = np.einsum("tvc,vck->ktv", shares, powers).reshape(3, 2, *shares.shape[:2])
+    def _moments(self) -> tuple[Floats, Floats, Floats, Floats]:
+        """Each contrast's mean, reciprocal deviation and skew, and what heavy tails add to the skew both ways."""
+        shares = self.shares.reshape(-1, *self.shares.shape[-2:])
+        powers = np.cumprod(np.broadcast_to(self.contrasts.T, (4, *self.contrasts.T.shape)), axis=0)
+        mean, second, third, fourth = np.einsum("tvc,pkcv->pktv", shares, powers)
         variance = np.maximum(second - mean**2, 0)
         # A contrast that barely varies in the baseline has no scale; the shape distance covers it.
         per_deviation = (variance > 0.01) / np.sqrt(variance + 1e-6)
         skew = (third - 3 * mean * second + 2 * mean**3) * per_deviation**3
-        skew = np.copysign(np.maximum(np.abs(skew), 0.01), skew)
-        slope = skew / 2 * per_deviation
-        return slope, 1 - slope * mean, 6 / skew
+        kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) * per_deviation**4 - 3
+        return mean, per_deviation, skew, np.sqrt(np.maximum(kurtosis / 1.5 - skew**2, 0))
 
 
 def _x_log_x(values: Floats) -> Floats:
@@ -151,12 +153,12 @@ class Expectation:
 def _unseen_tails(cells: Ints, counts: Floats, ordered: Flags) -> Floats:
     """Rows to add just past each end of the range, (views, CELLS).
 
-    Where rows come in clumps, the reference had only one chance a clump to go further than it did.
+    One row in n + 1 is a new extreme. Where rows come in clumps, one clump is.
     """
     means = cells[:, : cells.shape[1] // BLOCK * BLOCK].reshape(len(cells), -1, BLOCK).mean(axis=2)
     clump = BLOCK * means.var(axis=1) / (cells.var(axis=1, dtype=np.float32) + 1e-9)
     highest = VALUE_CELLS - 1 - np.argmax(counts[:, VALUE_CELLS - 1 :: -1] > 0, axis=1)
     tails = np.zeros_like(counts)
     for end in (0, np.minimum(highest + 1, VALUE_CELLS - 1)):
-        tails[np.arange(len(cells)), end] = (clump - 2).clip(0) * ordered
+        tails[np.arange(len(cells)), end] = (clump - 1).clip(1) * ordered
     return tails

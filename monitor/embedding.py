@@ -24,7 +24,7 @@ class EmbeddingChannels:
 
     @staticmethod
     def fit(vectors: Floats) -> tuple["EmbeddingChannels", Floats]:
-        """`vectors` is (width, n). Also returns their own cross-fitted channels."""
+        """`vectors` is (width, n). Also returns their own channels."""
         absent = np.isnan(vectors[0])
         present = vectors[:, ~absent].astype(float)
         centre = present.mean(axis=1, keepdims=True)

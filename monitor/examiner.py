@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from monitor.arrays import Flags, Floats, Ints
+from monitor.arrays import Floats, Ints
 from monitor.calibration import Calibration
 from monitor.forecast import Forecast
 from monitor.memory import Stretch
@@ -21,7 +21,7 @@ class Examiner:
         """Whether it was trained on a drift that is still on, so that its score can stand for w."""
         self.result: Result | None = None
         self._inherited: tuple[Forecast, int] | None = None
-        """The last witness's evidence, which stands until the given block while the next gathers its own."""
+        """What only the last witness showed. It stands until the given block, while the next is heard."""
 
     def hear(self, encoded: Encoded) -> tuple[Ints, Floats]:
         """Events' cells and witness scores. While there is a witness, its own cells are the last row."""
@@ -75,10 +75,9 @@ class Examiner:
         if not self.knows_drift and self.forecast is None:
             self.trial = None
 
-    def train(self, block: int, live: Stretch, active: Flags, wander: Wander, *, drifting: bool) -> None:
-        if self.forecast is not None:
+    def train(self, block: int, live: Stretch, views: Forecast, wander: Wander, *, drifting: bool) -> None:
+        """Replace the witness. `views` is what the fixed views show."""
+        if self.forecast is not None and self.forecast.magnitude.max() > 1.5 * views.magnitude.max():
             self._inherited = self.forecast, block + self._settings.window // BLOCK
-        self.trial, self.knows_drift = (
-            Trial(self._calibration, self._settings, live, active, wander),
-            drifting,
-        )
+        self.trial = Trial(self._calibration, self._settings, live, views.active, wander)
+        self.knows_drift = drifting

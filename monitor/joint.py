@@ -7,7 +7,7 @@ import numpy as np
 from monitor.arrays import Floats
 
 FOLDS = 8
-"""The reference's own channels come from models that have not seen the row, as live events' do."""
+DISTINCT = 1.1
 MIN_VARIANCE = 0.02
 """Added to each variance, so that columns that copy each other do not turn rounding into drift."""
 
@@ -39,33 +39,45 @@ class Projection:
 
     @staticmethod
     def fit(columns: Floats, components: int, *, residuals: bool) -> tuple["Projection", Floats]:
-        """The projection, and the cross-fitted channels of the rows that it was fitted on."""
+        """The projection, and its own rows' channels as those of fresh rows would be spread.
+
+        A model finds the rows that it was fitted on too typical. Cross-validation measures by how much.
+        """
         folds = [on_grid(fold.astype(float), 8) for fold in np.array_split(columns, FOLDS, axis=1)]
         parts = [(fold.shape[1], fold.sum(axis=1, keepdims=True), fold @ fold.T) for fold in folds]
         rows, sums, products = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
-        # Live events get the first fold's model: one fitted on more rows would make them look more typical.
-        models: list[Projection] = []
-        for own_rows, own_sums, own_products in parts:
-            moments = rows - own_rows, sums - own_sums, products - own_products
-            models.append(
-                Projection._from_moments(*moments, components, residuals, models[0] if models else None)
-            )
-        return models[0], np.hstack([model.channels(fold) for model, fold in zip(models, folds, strict=True)])
+        # The more columns there are to a row, the less their covariance is to be trusted.
+        floor = MIN_VARIANCE + (len(columns) / rows if residuals else 0)
+
+        def fitted(less_rows: int, less_sums: Floats | float, less_products: Floats | float) -> Projection:
+            centre = (sums - less_sums) / (rows - less_rows)
+            covariance = (products - less_products) / (rows - less_rows) - centre @ centre.T
+            return Projection._of(centre, covariance, floor, components, residuals)
+
+        if residuals:
+            # Below the Marchenko-Pastur edge, a component is an accident of the sample.
+            edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2
+            components = min(components, int(np.count_nonzero(np.linalg.eigvalsh(np.cov(columns)) > edge)))
+        whole = fitted(0, 0.0, 0.0)
+        seen = np.hstack([whole.channels(fold) for fold in folds])
+        unseen = np.hstack([fitted(*part).channels(fold) for part, fold in zip(parts, folds, strict=True)])
+        # Half of the gap is the folds' error on fresh rows, which is larger than the whole's.
+        share = (2 * FOLDS - 2) / (2 * FOLDS - 1)
+        centre = seen.mean(axis=1, keepdims=True)
+        stretch = (unseen.std(axis=1, keepdims=True) + 1e-6) / (seen.std(axis=1, keepdims=True) + 1e-6)
+        channels = centre + (seen - centre) * stretch**share
+        channels[-1] = seen[-1] + share * (unseen[-1] - seen[-1])
+        # A row that repeats will come again, exactly as it is.
+        _, which, copies = np.unique(seen[0] + 1j * seen[-1], return_inverse=True, return_counts=True)
+        return whole, np.where(copies[which] > 2, seen, channels)
 
     @staticmethod
-    def _from_moments(
-        rows: int, sums: Floats, products: Floats, components: int, residuals: bool, like: "Projection | None"
+    def _of(
+        centre: Floats, covariance: Floats, floor: float, components: int, residuals: bool
     ) -> "Projection":
-        centre = sums / rows
-        width = len(centre)
-        variances, axes = np.linalg.eigh(products / rows - centre @ centre.T)
-        variances = variances.clip(0) + MIN_VARIANCE + (width / rows if residuals else 0)
+        variances, axes = np.linalg.eigh(covariance)
+        variances = variances.clip(0) + floor
         leading, spread = axes[:, ::-1][:, :components].T, np.sqrt(variances[::-1][:components, None])
-        if like is not None:
-            # Components of similar variance trade places between folds; turn them to face the same way.
-            spread = 1 / np.linalg.norm(like.matrix[-components:], axis=1, keepdims=True)
-            left, _, right = np.linalg.svd((like.matrix[-components:] * spread) @ leading.T)
-            leading = left @ right @ leading
         matrix, weights = leading / spread, spread**2
         if residuals:
             precision = (axes / variances) @ axes.T

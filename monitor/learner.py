@@ -58,7 +58,7 @@ class Learner:
         surprises = (
             self.watch.scan(stretch.encoded.cells, stretch.segment, density),
             self.examiner.scan(cells, stretch.segment, density),
-            self.allowance.runs.scan(stretch.numbers, density),
+            self.allowance.runs.scan(stretch.numbers, cells, density),
         )
         blocks, length = min(filter(None, surprises), default=(len(stretch.index) // BLOCK, 0))
         self.watch.advance(blocks)
@@ -89,9 +89,9 @@ class Learner:
             schedule.tested(block, result.p_value)
             examiner.dismiss_if_idle()
         if lesson := schedule.training_due(block, now):
-            active = (self.watch.forecast or Forecast.quiet(len(self._calibration.views))).active
+            views = self.watch.forecast or Forecast.quiet(len(self._calibration.views))
             live = self.memory.latest(lesson * BLOCK)
-            examiner.train(block, live, active, allowance.wander, drifting=schedule.onset is not None)
+            examiner.train(block, live, views, allowance.wander, drifting=schedule.onset is not None)
             schedule.trained(block, now, lesson)
         if reviewed or (lesson and examiner.knows_drift):
             self._choose_policy()

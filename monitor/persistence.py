@@ -14,26 +14,31 @@ STUCK_FACTOR = 3
 """A value is stuck once it has lasted this many times the reference's longest run."""
 
 
+def values_of(views: Ints, numbers: Floats, cells: Ints) -> Floats:
+    """A numeric feature's numbers, and any other view's cells. `views` ascend."""
+    return np.vstack([numbers[views[views < len(numbers)]], cells[views[views >= len(numbers)]]])
+
+
 def longest_runs(numbers: Floats) -> Floats:
-    """(features,). The most equal values in a row."""
+    """(rows,). The most equal values in a row."""
     ends = [np.flatnonzero(row[1:] != row[:-1]) for row in numbers]
     return np.array([np.diff(each, prepend=-1, append=numbers.shape[1] - 1).max() for each in ends], float)
 
 
 class Runs:
-    """For how many blocks each of some numeric features has held one value."""
+    """For how many blocks each of some features has held one value."""
 
-    def __init__(self, features: Ints, longest: Floats) -> None:
-        self.features = features
-        self._longest = longest[features]
-        self._value = np.full(len(features), np.nan)
-        self._blocks = np.zeros(len(features), int)
+    def __init__(self, views: Ints, longest: Floats) -> None:
+        self.views = views
+        self._longest = longest
+        self._value = np.full(len(views), np.nan)
+        self._blocks = np.zeros(len(views), int)
 
-    def scan(self, numbers: Floats, density: float) -> tuple[int, int] | None:
+    def scan(self, numbers: Floats, cells: Ints, density: float) -> tuple[int, int] | None:
         """As `Watch.scan`, where the surprise is a feature that sticks or comes unstuck."""
-        if not len(self.features):
+        if not len(self.views):
             return None
-        values = numbers[self.features].reshape(len(self.features), -1, BLOCK)
+        values = values_of(self.views, numbers, cells).reshape(len(self.views), -1, BLOCK)
         self._staged_values = first = values[:, :, 0]
         constant = (values == first[:, :, None]).all(axis=2)
         continues = constant & (first == np.column_stack([self._value, first[:, :-1]]))
@@ -44,7 +49,7 @@ class Runs:
         return (int(changed.argmax()) + 1, 1) if changed.any() else None
 
     def advance(self, blocks: int) -> None:
-        if len(self.features):
+        if len(self.views):
             self._value, self._blocks = self._staged_values[:, blocks - 1], self._staged_blocks[:, blocks - 1]
 
     def stuck(self, density: float) -> Flags:
@@ -74,7 +79,10 @@ def more_correlated(cells: Ints, reference_roughness: Floats) -> Flags:
     """The views that are smoother live than in the reference: clearly, or at all once another clearly is."""
     relative = roughness(cells) / reference_roughness
     clearly = relative < 0.85 - 0.75 / np.sqrt(cells.shape[1] / BLOCK)
-    return relative < (0.9 if (clearly & (reference_roughness > 0.6)).any() else 0)
+    # A view that seldom moves has not shown itself to be independent.
+    still = np.median(_steps(cells, 1), axis=1) == 0
+    suspect: Flags = ((relative < 0.9) | still) & (clearly & (reference_roughness > 0.6)).any()
+    return suspect
 
 
 def widened(wander: Wander, views: Flags, cells: Ints, cell_variance: Floats) -> Wander:
@@ -82,7 +90,12 @@ def widened(wander: Wander, views: Flags, cells: Ints, cell_variance: Floats) ->
 
     An AR(1) series has dispersion (1 + r) / (1 - r). Seasons outlast their first lag, hence the power.
     """
-    correlation = (1 - _steps(cells, 1).mean(axis=1) / (2 * cell_variance + 1e-6)).clip(0, 0.999) * views
+    steps = _steps(cells, 1).mean(axis=1)
+    # Whatever drives the smoothest view may drive the others too, behind their noise.
+    correlation = (
+        np.max(1 - steps / (2 * cell_variance + 1e-6), where=views & (steps > 0), initial=0).clip(max=0.999)
+        * views
+    )
     dispersion = ((1 + correlation) / (1 - correlation)) ** 1.5
     excess = np.minimum((dispersion - 1) / (BLOCK * 2.0 ** np.arange(LEVELS)[:, None]), 1).astype(np.float32)
     variance, furthest = np.maximum(wander.variance, excess), wander.furthest.copy()

@@ -91,3 +91,11 @@ class Segments:
         times = np.full(len(events), np.nan) if events.times is None else events.times
         seconds, names = CLOCK_SEGMENTS[str(self.name)]
         return np.nan_to_num(times // seconds % len(names), nan=-1).astype(int)
+
+
+def rows_in_mix(segment: Ints, live_segment: Ints, size: int) -> Ints:
+    """About `size` rows of a reference whose `segment`s are given, evenly spread, in the live mix."""
+    wanted = np.bincount(live_segment) * min(size, len(segment)) / len(live_segment)
+    members = [(np.flatnonzero(segment == each), round(rows)) for each, rows in enumerate(wanted)]
+    picks = [rows[np.arange(count) * len(rows) // count] for rows, count in members if len(rows) and count]
+    return np.concatenate(picks or [np.arange(len(segment))])

@@ -21,7 +21,7 @@ class Settings:
     tolerance: float = 0.03
     """The share of traffic that may differ from the reference without an alert."""
     window: int = 1024
-    """Events between two-sample tests."""
+    """Events between two-sample tests, rounded down to a multiple of 32."""
     horizon: int = 8192
     """Events that the density estimates remember."""
     classifier: Classifier = "trees"
@@ -46,6 +46,8 @@ class Settings:
                 f"window ({self.window}) must be at least {MIN_WINDOW}, and horizon ({self.horizon}) "
                 f"between the window and {MAX_HORIZON}."
             )
+        for name in ("window", "horizon"):
+            object.__setattr__(self, name, int(getattr(self, name)) // BLOCK * BLOCK)
         if self.classifier not in get_args(Classifier):
             raise InputError(f"classifier must be 'trees' or 'logistic', not {self.classifier!r}.")
         if not 0 <= self.seed < 2**32:

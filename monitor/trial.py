@@ -16,6 +16,7 @@ from monitor.cells import CELLS, Ruler
 from monitor.counts import tally_blocks
 from monitor.distance import Expectation
 from monitor.memory import Stretch, Tape
+from monitor.segments import rows_in_mix
 from monitor.settings import BLOCK, Settings
 from monitor.views import Encoded, Role
 from monitor.wander import RESTLESS, Wander
@@ -46,7 +47,9 @@ class Trial:
         self._reliance: Floats | None = None
         rows = len(calibration.segment)
         first_half = np.arange(rows) * min(HALF_RUNS, 2 * -(-rows // (2 * MIN_RUN))) // rows % 2 == 0
-        training = _in_mix(np.flatnonzero(first_half), calibration.segment, live.segment, settings.seed)
+        training = np.flatnonzero(first_half)
+        size = min(2 * len(live.segment), MAX_ROWS)
+        training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
         held_out = _whole_blocks(np.flatnonzero(~first_half))
 
         # A restless feature would let the witness tell the season instead of the drift.
@@ -59,7 +62,7 @@ class Trial:
 
         self._held_scores = self.witness.score(views.sample[held_out])
         self._held_segment = calibration.segment[held_out]
-        self._ruler = Ruler.fit(self._held_scores[None])
+        self._ruler = Ruler.fit_estimates(self._held_scores[None])
         cells = self.cells(self._held_scores)
         expectation = Expectation.fit(
             cells, self._held_segment, segments, np.ones(1, bool), np.zeros((1, CELLS), bool)
@@ -91,15 +94,6 @@ class Trial:
         accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
         variance = baseline.noise(events) + self.watch.wander.largest_variance(events / density)
         return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))
-
-
-def _in_mix(rows: Ints, segment: Ints, live_segment: Ints, seed: int) -> Ints:
-    """Reference rows to train on: about twice the live ones, in the live mix of segments."""
-    random = np.random.default_rng(seed)
-    members = [rows[segment[rows] == each] for each in range(live_segment.max() + 1)]
-    wanted = np.bincount(live_segment) * min(2, min(MAX_ROWS, len(rows)) / len(live_segment))
-    pairs = [(each, round(size)) for each, size in zip(members, wanted, strict=True) if len(each) and size]
-    return np.concatenate([np.resize(random.permutation(each), size) for each, size in pairs] or [rows])
 
 
 def _whole_blocks(rows: Ints) -> Ints:

@@ -69,11 +69,11 @@ class Views:
         """The numeric features that the joint channels are made from."""
         self.projection = None
         if len(self.joined) > 1:
-            components = min(COMPONENTS, len(self.joined))
-            self.projection, channels = Projection.fit(scores[self.joined], components, residuals=True)
+            self.projection, channels = Projection.fit(scores[self.joined], COMPONENTS, residuals=True)
             derived.append(channels)
-            self.features += [numeric[row].name for row in self.joined] + [None] * (components + 1)
-            self.roles += [Role.RESIDUAL] * len(self.joined) + [Role.JOINT] * (components + 1)
+            joint = len(channels) - len(self.joined)
+            self.features += [numeric[row].name for row in self.joined] + [None] * joint
+            self.roles += [Role.RESIDUAL] * len(self.joined) + [Role.JOINT] * joint
 
         self._embeddings: list[tuple[slice, EmbeddingChannels]] = []
         for feature, stop in zip(embedded, np.cumsum([feature.width for feature in embedded]), strict=True):
@@ -82,7 +82,7 @@ class Views:
             self._embeddings.append((rows, embedding))
             derived.append(channels)
             self.features += [feature.name] * len(channels)
-        self._derived_ruler = Ruler.fit(np.vstack(derived))
+        self._derived_ruler = Ruler.fit_estimates(np.vstack(derived))
         self.ordered = len(self.features)
         """How many views are ordered."""
 

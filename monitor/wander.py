@@ -16,7 +16,7 @@ from monitor.distance import KINDS, SHAPE, Expectation
 from monitor.settings import BLOCK
 
 P_VALUE, SHAPE_P_VALUE = 1e-6, 5e-8
-"""The chance of false evidence in one window, shared among the views. Keeps false alerts under 1 a million."""
+"""The chance of false evidence in one window, shared among the views. Keeps alerts under 1 a million."""
 FEWEST_VIEWS = 16
 """Fewer views, and the witness alone, get no larger share than one of this many."""
 FEW_ROWS = 35

@@ -16,6 +16,8 @@ MAX_SCAN = 32
 """Blocks scanned at once: enough to spread numpy's overhead, few enough to stay in the processor's cache."""
 HYSTERESIS = 0.7
 """An active view stays so down to this share of its limit."""
+MAIN_STRENGTH = 3
+"""A view this far past its limit shows a drift of its own, even beside a stronger one."""
 DECISIVE = 4.0
 """A log likelihood ratio that settles whether a drift is over."""
 
@@ -72,7 +74,7 @@ class Watch:
         return self.expectation.split(self.counts.windows(self.counts.blocks, lengths))
 
     def review(self, density: float, ended: int | None) -> None:
-        """Make a new forecast. `ended` is how many blocks ago the main drift ended, if it just has."""
+        """Make a new forecast. `ended` is how many blocks ago a main drift ended, if it just has."""
         self._forget(ended)
         self._forecast_baseline = None
         was_active = np.zeros_like(self._watched) if self.forecast is None else self.forecast.active
@@ -108,19 +110,19 @@ class Watch:
         )
 
     def ended(self) -> int | None:
-        """If the strongest drift is a window old or more and is over: for how many blocks, most likely."""
-        if self.forecast is None:
+        """If a main drift, a window old or more, is over: for how many blocks, most likely."""
+        if (forecast := self.forecast) is None:
             return None
-        strongest, lengths = self.forecast.strength.argmax(), self._lengths[self._lengths <= self._window]
-        support = self._support_for(self.forecast, np.append(lengths, self._window))[:, strongest]
-        if self.forecast.events[strongest] < self._window * BLOCK or support[-1] > -DECISIVE:
-            return None
-        return int(lengths[support[:-1].argmin()])
+        lengths = np.append(self._lengths[self._lengths < self._window], self._window)
+        support = self._support_for(forecast, lengths)
+        main = (forecast.strength >= forecast.strength.max()) | (forecast.strength > MAIN_STRENGTH)
+        over = main & (forecast.events >= self._window * BLOCK) & (support[-1] < -DECISIVE)
+        return int(lengths[support[:, over].sum(axis=1).argmin()]) if over.any() else None
 
     def _forget(self, main_ended: int | None) -> None:
         """Without this, an ended drift would linger in the long windows for a whole horizon.
 
-        When the main drift is over, its faint echoes in other views are presumed over too.
+        When a main drift is over, its faint echoes in other views are presumed over too.
         """
         forecast = self.forecast or Forecast.quiet(len(self._watched))
         support = self._support_for(forecast, self._window)

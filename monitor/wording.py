@@ -74,9 +74,10 @@ def numeric_change(
         )
         moved = abs(median - was_median) / (was_high - was_low + 1 / HUGE)
         stretched = abs(np.log((high - low + 1 / HUGE) / (was_high - was_low + 1 / HUGE)))
-        if moved > 0.1 and moved > stretched / 3:
+        noise = 2 / np.sqrt(len(values))
+        if moved > 0.02 + noise / 2 and moved > stretched / 3:
             return f"median {number(was_median)} -> {number(median)}"
-        if stretched > 0.2 and live[FOREIGN_CELL] < 0.02:
+        if stretched > 0.05 + noise and live[FOREIGN_CELL] < 0.02:
             return (
                 f"middle 80% was {number(was_low)} to {number(was_high)}, now {number(low)} to {number(high)}"
             )

@@ -73,5 +73,6 @@ def test_the_hour_of_the_event_time_can_be_the_segment(rng):
     # The afternoon's load at three in the morning is ordinary overall, and drift for its hour.
     alerts = Monitor(reference).decide({"load": load(live[-500:])}, 3 * 3600 + np.arange(500) / 10).alerts
     assert alerts[0].segments == ("03:00 UTC",)
+    assert alerts[0].changes[0].startswith(("load: median 0.", "load: median -0."))
     with pytest.raises(InputError, match="need timestamps"):
         Monitor(reference).decide({"load": [0.0]})

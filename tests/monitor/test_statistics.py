@@ -29,6 +29,33 @@ def test_an_undrifted_stream_is_quiet(rows, shape):
     assert seen.abstention() < 0.001
 
 
+def sparse(rng, rows):
+    """Mostly zeros, so that many rows are exactly alike."""
+    spend = rng.lognormal(0, 1, rows) * (rng.random(rows) < 0.1)
+    rare = {f"z{at}": rng.exponential(1, rows) * (rng.random(rows) < 0.03) for at in range(4)}
+    return {
+        "spend": spend,
+        "refund": spend * rng.random(rows),
+        "price": rng.choice([9.9, 19.9, 49.5], rows),
+    } | rare
+
+
+def unrelated(rng, rows):
+    """Heavy tails, ties and no correlation, so that no principal component means anything."""
+    heavy = {"pareto": rng.pareto(1.2, rows), "cauchy": rng.standard_cauchy(rows), "flat": rng.random(rows)}
+    return heavy | {"count": rng.zipf(1.5, rows), "fee": rng.exponential(1, rows) * (rng.random(rows) < 0.02)}
+
+
+@pytest.mark.parametrize("draw", [sparse, unrelated])
+@pytest.mark.parametrize("rows", [1000, 10_000])
+def test_tied_and_heavy_tailed_streams_are_quiet(draw, rows):
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        seen = watch(Reference.fit(draw(rng, rows)), draw(rng, 6000))
+        assert not seen.alerts
+        assert seen.abstention() < 0.003
+
+
 def test_day_and_night_is_quiet_and_a_steady_feature_is_still_watched(rng):
     reference = Reference.fit(thin_week(rng), time="time")
     assert set(reference.insight.restless) == {"x0", "x1", "x2", "x3", "x4"}
