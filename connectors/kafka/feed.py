@@ -8,10 +8,11 @@ import numpy as np
 
 from connectors.kafka.batch import EMPTY, Batch, Offsets
 from connectors.kafka.client import Consumer, KafkaTrouble
-from connectors.kafka.merge import Merger
+from connectors.kafka.merge import GRACE, Merger
 from connectors.kafka.rewind import Extent, history
 from connectors.kafka.slices import Allowance
 from monitor.arrays import Ints
+from monitor.settings import BLOCK
 
 IDLE_WAIT = 0.5
 """Seconds to wait for a message of this replica's own, when nothing is held."""
@@ -64,6 +65,7 @@ class Feed:
         self._fetched_at = time.monotonic()
         self._listened = 0.0
         """A clock for the waits. It leaves out long turns, in which no partition had a chance to deliver."""
+        self._ends, self._asked_at = extent.ends, 0.0
         self._paused: set[int] = set()
         self._read(self._own_reader, self._owned, starts)
         self._learn_from(starts)
@@ -109,7 +111,9 @@ class Feed:
             self._learned_from = self._array({})
         elif not learning and self._allowance.restored:
             extent = Extent(self._lookup, self._size)
-            self._learn_from(extent.at(self._allowance.millisecond + 1) if self.lag else extent.ends)
+            self._ends = extent.ends
+            in_backlog = self.lag or any(map(self._count_unread, self._owned))
+            self._learn_from(extent.at(self._allowance.millisecond + 1) if in_backlog else extent.ends)
 
     def _learn_from(self, starts: Offsets) -> None:
         self._learned_from = self._array(starts)
@@ -138,7 +142,10 @@ class Feed:
         heard = [
             partition for batch in batches if batch for partition in self._merger.add(batch, self._listened)
         ]
-        self._unread = {partition: reader.unread(partition) for partition, reader in self._readers.items()}
+        if self._merger.held >= BLOCK and self._listened - self._asked_at >= GRACE / 2:
+            # A reader whose fetch is slow looks caught up. Ask the broker before the grace runs out.
+            self._ends, self._asked_at = self._lookup.ends(self._readers), self._listened
+        self._unread = {partition: self._count_unread(partition) for partition in self._readers}
         behind = {partition for partition, count in self._unread.items() if count != 0}
         for partition in self._readers:
             waiting = partition in behind and partition not in heard and partition not in self._paused
@@ -150,6 +157,15 @@ class Feed:
             self._readers[partition].pause([partition], partition in ahead)
         self._paused = ahead
         return behind
+
+    def _count_unread(self, partition: int) -> int | None:
+        reader = self._readers[partition]
+        unread, position = reader.unread(partition), reader.position(partition)
+        return (
+            None
+            if unread is None or position is None
+            else max(unread, self._ends.get(partition, 0) - position)
+        )
 
     def _array(self, offsets: Offsets) -> Ints:
         return np.array([offsets.get(partition, NEVER) for partition in range(self._size)])

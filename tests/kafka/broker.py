@@ -121,7 +121,9 @@ class ApacheKafka(Broker):
         self.admin.create_topics([topic])[topic.topic].result(60)
 
     def properties_for(self, client):
-        return []
+        """A killed replica is then missed within seconds."""
+        quick = ["session.timeout.ms=2000", "transaction.timeout.ms=3000"]
+        return [*quick, "message.timeout.ms=3000"] if client == "confluent" else quick
 
     def _issue_certificates(self):
         authority = trustme.CA()

@@ -110,10 +110,7 @@ class Deployment:
             "group": f"group-{uuid.uuid4().hex[:8]}",
             "metrics_port": 0,
         }
-        # A killed replica is then missed within seconds.
-        self.properties = ["session.timeout.ms=2000", "transaction.timeout.ms=3000"]
-        self.properties += ["message.timeout.ms=3000"] if client == "confluent" else []
-        self.properties += broker.properties_for(client)
+        self.properties = broker.properties_for(client)
 
     def arguments(self, command, **options):
         arguments = [command, *(f"--kafka-property={pair}" for pair in self.properties)]

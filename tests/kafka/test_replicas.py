@@ -98,7 +98,7 @@ def test_on_a_fast_topic_a_replica_decides_all_its_own_and_learns_from_fair_slic
     monkeypatch.setattr(slices, "BURST", 4000)
     monkeypatch.setattr(slices, "LEARN_RATE", 2000)
     events = payments(80_000, seed=1)
-    deployment.produce(events, start=time.time() - 600, rate=20_000)
+    deployment.produce(events, start=time.time() - 600, rate=20_000, **{"batch.num.messages": 100})
     own = sum(event["country"] == "DE" for event in events)
     connection = Connection(bootstrap_servers=deployment.broker.address, client=deployment.options["client"])
     decided, learned = [], []
