@@ -161,11 +161,9 @@ class Feed:
     def _count_unread(self, partition: int) -> int | None:
         reader = self._readers[partition]
         unread, position = reader.unread(partition), reader.position(partition)
-        return (
-            None
-            if unread is None or position is None
-            else max(unread, self._ends.get(partition, 0) - position)
-        )
+        if unread is None or position is None:
+            return None
+        return max(unread, self._ends.get(partition, 0) - position)
 
     def _array(self, offsets: Offsets) -> Ints:
         return np.array([offsets.get(partition, NEVER) for partition in range(self._size)])

@@ -1,5 +1,6 @@
 """Avro, Protobuf and JSON Schema messages, through confluent-kafka's deserialisers."""
 
+import logging
 import os
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -23,6 +24,8 @@ from connectors.logs import redact, secret
 from monitor.errors import InputError
 from monitor.limits import MAX_MESSAGE_BYTES
 
+log = logging.getLogger(__name__)
+
 NO_SUCH_SCHEMA = 40403
 _WRITERS_SCHEMA_ONLY: dict[str, Any] = {"subject.name.strategy": lambda *_: None}
 """Without a subject, the deserialisers ask only for the schema that a message names, and run no rules."""
@@ -43,6 +46,7 @@ class _Registry(SchemaRegistryClient):
 def registry_parser(encoding: Encoding, topic: str) -> Parser:
     context = SerializationContext(topic, MessageField.VALUE)
     deserialise = _deserialiser(encoding)
+    reported: set[type] = set()
 
     def parse(message: bytes | None) -> Any:
         if message is None or len(message) > MAX_MESSAGE_BYTES:
@@ -59,8 +63,12 @@ def registry_parser(encoding: Encoding, topic: str) -> Parser:
             ) from None
         except KafkaTrouble:
             raise
-        except Exception:
+        except Exception as error:
             # Three libraries decode here, and each has many ways to say that bytes make no sense.
+            if type(error) not in reported:
+                reported.add(type(error))
+                # Only the kind: the text may quote the message.
+                log.warning("A message is not readable as %s (%s).", encoding.format, type(error).__name__)
             return None
 
     return parse

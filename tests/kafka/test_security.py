@@ -110,7 +110,7 @@ def test_the_documented_rights_are_needed_and_enough_and_the_password_stays_hidd
 
 def test_an_untrusted_broker_is_refused_and_the_sidecar_gives_up(deployment, monkeypatch, capsys):
     for module in ("confluent", "pure"):
-        monkeypatch.setattr(f"connectors.kafka.{module}.CONNECT_TRIES", (1.0,))
+        monkeypatch.setattr(f"connectors.kafka.{module}.admin.CONNECT_TRIES", (1.0,))
     for process_wide in ("signal.signal", "gc.freeze", "gc.set_threshold"):
         monkeypatch.setattr(process_wide, lambda *_: None)
     untrusted = {"bootstrap_servers": deployment.broker.listeners["TLS"], "security_protocol": "SSL"}

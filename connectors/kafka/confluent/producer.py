@@ -1,0 +1,83 @@
+"""Confirmed writes and transactions, through confluent-kafka."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import confluent_kafka as library
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from connectors.kafka import client, refusals
+from connectors.kafka.batch import Offsets, Outgoing
+from connectors.kafka.confluent.calls import connect, trying
+from connectors.kafka.connection import TIMEOUT, Connection
+
+
+class Producer:
+    def __init__(self, connection: Connection, transactional_id: str | None) -> None:
+        self._failures: list[tuple[str, KafkaError]] = []
+        failures = self._failures
+        own: dict[str, Any] = {
+            "enable.idempotence": True,
+            "allow.auto.create.topics": False,
+            "batch.size": client.BATCH_BYTES,
+            "message.max.bytes": client.LARGEST_RECORD,
+            "message.timeout.ms": int(TIMEOUT * 1000),
+            "queue.buffering.max.messages": 0,
+            # A flush sends at once. Until then, lingering makes for few, full requests.
+            "linger.ms": 100,
+            "socket.nagle.disable": True,
+            "delivery.report.only.error": True,
+            "on_delivery": lambda error, message: failures.append((message.topic(), error)),
+        }
+        if transactional_id:
+            own |= {"transactional.id": transactional_id, "transaction.timeout.ms": int(TIMEOUT * 1000)}
+            # Kafka 3 asks for a retry of each transaction that closely follows another.
+            own["retry.backoff.ms"] = 10
+        self._native = connect(library.Producer, connection, own)
+        self._initialised = False
+
+    def send(self, outgoing: Sequence[Outgoing]) -> None:
+        produce = self._native.produce
+        for out in outgoing:
+            with trying(f"write to topic {out.topic}"):
+                columns = out.values, out.keys, out.partitions, out.milliseconds, out.headers
+                try:
+                    for value, key, partition, millisecond, headers in zip(*columns, strict=True):
+                        produce(out.topic, value, key, partition, None, None, millisecond, headers)
+                except KafkaException:
+                    # An earlier record's failure, if there is one, is the cause.
+                    self._native.poll(0)
+                    self._raise_failure()
+                    raise
+        with trying("write decisions"):
+            unconfirmed = self._native.flush(TIMEOUT + 1)
+        self._raise_failure()
+        if unconfirmed:
+            raise client.KafkaTrouble(f"The brokers did not confirm {unconfirmed} records in time.")
+
+    def _raise_failure(self) -> None:
+        if self._failures:
+            # Codes below zero are local, such as the purge that follows a broker's refusal.
+            topic, error = max(self._failures, key=lambda failure: failure[1].code())
+            raise refusals.refusal(f"write to topic {topic}", error.code(), error.str())
+
+    def transact(self, outgoing: Sequence[Outgoing], topic: str, offsets: Offsets, proof: object) -> None:
+        with trying("commit a transaction"):
+            if not self._initialised:
+                self._native.init_transactions(TIMEOUT)
+                self._initialised = True
+            self._native.begin_transaction()
+            self.send(outgoing)
+            if offsets:
+                places = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
+                self._native.send_offsets_to_transaction(places, proof, TIMEOUT)
+            self._native.commit_transaction(TIMEOUT)
+
+    def close(self) -> None:
+        self._native.purge()
+        if self._initialised:
+            # An open transaction would hold up the output's readers until it timed out.
+            with suppress(KafkaException):
+                self._native.abort_transaction(1)
+        self._native.close()

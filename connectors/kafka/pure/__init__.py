@@ -1,0 +1,7 @@
+"""kafka-python, the pure Python client, behind the batch interface."""
+
+from connectors.kafka.pure.admin import Admin
+from connectors.kafka.pure.consumer import Consumer
+from connectors.kafka.pure.producer import Producer
+
+__all__ = ["Admin", "Consumer", "Producer"]
