@@ -9,7 +9,7 @@ from monitor.views import Role, Views
 LINKED = 0.08
 """From this partial correlation on, a drift in one feature shows in the other's residual."""
 MAX_SUSPECTS = 4
-MIN_RELIANCE = 0.02
+MIN_RELIANCE = 0.01
 """A witness whose score falls less than this without any one feature is reading joint channels."""
 
 

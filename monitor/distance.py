@@ -79,7 +79,7 @@ class Baseline:
 
     @cached_property
     def _moments(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each contrast's mean, reciprocal deviation and skew, and what heavy tails add to the skew both ways."""
+        """Each contrast's mean, reciprocal deviation and skew, and the skew that heavy tails add."""
         shares = self.shares.reshape(-1, *self.shares.shape[-2:])
         powers = np.cumprod(np.broadcast_to(self.contrasts.T, (4, *self.contrasts.T.shape)), axis=0)
         mean, second, third, fourth = np.einsum("tvc,pkcv->pktv", shares, powers)

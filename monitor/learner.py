@@ -1,6 +1,6 @@
 """Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -95,7 +95,6 @@ class Learner:
             schedule.trained(block, now, lesson)
         if reviewed or (lesson and examiner.knows_drift):
             self._choose_policy()
-            self._name_features()
         schedule.plan(block, reviewing or reviewed)
         return reviewed
 
@@ -104,15 +103,26 @@ class Learner:
         ended = min(filter(None, (self.watch.ended(), self.examiner.ended())), default=None)
         self.watch.review(density, ended)
         testimony = self.examiner.review(self.blocks, density, ended)
-        self.drift, strength = Drift(), 0.0
+        age, strength = 0, 0.0
         if forecasts := [each for each in (self.watch.forecast, *testimony) if each]:
             strongest = forecasts[0].strength.argmax()
-            strength = forecasts[0].strength[strongest]
+            age, strength = int(forecasts[0].events[strongest]), forecasts[0].strength[strongest]
+            if self.watch.forecast is None and not ended:
+                # A witness sees only a drift that was already in the events that it was trained on.
+                age = max(age, min(self._schedule.since_lesson(self.blocks) * BLOCK, self._settings.horizon))
             magnitude = max(float(each.magnitude.max()) for each in forecasts)
-            self.drift = Drift(magnitude, int(forecasts[0].events[strongest]))
+            features = {} if self.watch.forecast is None else self._attribution.drifted(self.watch.forecast)
+            self.drift = Drift(magnitude, age, features, tuple(features) or self._suspects())
         else:
-            self.examiner.knows_drift = False
-        self._schedule.reviewed(self.blocks, self.drift.age // BLOCK, strength, ended)
+            self.drift, self.examiner.knows_drift = Drift(), False
+        self._schedule.reviewed(self.blocks, age // BLOCK, strength, ended)
+
+    def _suspects(self) -> tuple[str, ...]:
+        if self.examiner.trial is not None and self.examiner.forecast is not None:
+            latest = self.memory.latest(self._settings.window).encoded
+            reliance = self.examiner.trial.reliance(latest, self._attribution.groups)
+            return self._attribution.suspects(self.watch.strength, reliance)
+        return self.drift.leading or self._attribution.suspects(self.watch.strength, None)
 
     def _choose_policy(self) -> None:
         onset, window, examiner = self._schedule.onset, self._settings.window, self.examiner
@@ -127,18 +137,6 @@ class Learner:
         ceiling = 2.0 * len(self._calibration.sample)
         trusted = scores if examiner.knows_drift else None
         self.policy = choose_policy(forecast, cells, trusted, outside, self._settings, ceiling)
-
-    def _name_features(self) -> None:
-        features = {} if self.watch.forecast is None else self._attribution.drifted(self.watch.forecast)
-        leading, trial = tuple(features), self.examiner.trial
-        if self.drift.age and not leading:
-            reliance = None
-            if trial is not None and (self.examiner.knows_drift or self.examiner.forecast):
-                reliance = trial.reliance(
-                    self.memory.latest(self._settings.window).encoded, self._attribution.groups
-                )
-            leading = self._attribution.suspects(self.watch.strength, reliance)
-        self.drift = replace(self.drift, features=features, leading=leading)
 
     def _latest(self, size: int) -> tuple[Ints, Floats, Flags]:
         """The latest events' cells and witness scores, and which of them are outside the reference."""

@@ -75,13 +75,15 @@ class Schedule:
             return 0
         if self.onset is not None:
             return min(block - self.onset, self._horizon)
-        return min(
-            self._lesson + block - self._trained if self._stirring else self._window, self._horizon, block
-        )
+        return min(self.since_lesson(block) if self._stirring else self._window, self._horizon, block)
 
     def trained(self, block: int, now: float, lesson: int) -> None:
         self._trained = self._tested = block
         self._trained_time, self._lesson, self._stirring = now, lesson, False
+
+    def since_lesson(self, block: int) -> int:
+        """How long ago the events began that the witness was trained on."""
+        return block - self._trained + self._lesson
 
     def plan(self, block: int, reviewing: bool) -> None:
         due = [self._next_training, self._tested + self._interval, self._next_review if reviewing else 0]

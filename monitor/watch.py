@@ -75,9 +75,8 @@ class Watch:
 
     def review(self, density: float, ended: int | None) -> None:
         """Make a new forecast. `ended` is how many blocks ago a main drift ended, if it just has."""
-        self._forget(ended)
+        was_active = self._forget(ended)
         self._forecast_baseline = None
-        was_active = np.zeros_like(self._watched) if self.forecast is None else self.forecast.active
         counts, events, baseline = self.latest(self._lengths)
         noise, rows = baseline.noise(events), events / density
         distances = baseline.distances(counts, events)
@@ -119,17 +118,17 @@ class Watch:
         over = main & (forecast.events >= self._window * BLOCK) & (support[-1] < -DECISIVE)
         return int(lengths[support[:, over].sum(axis=1).argmin()]) if over.any() else None
 
-    def _forget(self, main_ended: int | None) -> None:
+    def _forget(self, main_ended: int | None) -> Flags:
         """Without this, an ended drift would linger in the long windows for a whole horizon.
 
         When a main drift is over, its faint echoes in other views are presumed over too.
+        Returns the views that still count as active.
         """
         forecast = self.forecast or Forecast.quiet(len(self._watched))
-        support = self._support_for(forecast, self._window)
-        if main_ended is None:
-            self.counts.forget(forecast.active & (support < -DECISIVE), self._window)
-        else:
-            self.counts.forget(support < 2 * DECISIVE, main_ended)
+        support = self._support_for(forecast, main_ended or self._window)
+        over = support < 2 * DECISIVE if main_ended else forecast.active & (support < -DECISIVE)
+        self.counts.forget(over, main_ended or self._window)
+        return forecast.active & ~over if main_ended else forecast.active
 
     def _support_for(self, forecast: Forecast, lengths: Ints | int) -> Floats:
         """The latest blocks' log likelihood under each view's forecast, less that under the reference."""

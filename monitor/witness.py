@@ -15,6 +15,8 @@ from monitor.views import Encoded
 
 MAX_SCORE = 12.0
 """No sample in memory can vouch for a larger log ratio."""
+FOCUS = 10
+"""How much more a row with a high ratio weighs with the trees."""
 MAX_CHANNEL = 6.0
 SIGNED_CATEGORIES = 3
 """Categories of each feature whose products with other channels can show a broken relation."""
@@ -47,7 +49,9 @@ class Witness:
         logistic = Logistic.fit(channels, cells, is_live, weights, at_least_one=classifier == "logistic")
         trees = None
         if classifier == "trees":
-            residuals = weights * (is_live - expit(logistic.score(channels, cells)))
+            score = logistic.score(channels, cells)
+            # Only high ratios cause abstentions, so errors there count for more.
+            residuals = weights * (is_live - expit(score)) * np.exp(score.clip(0, np.log(FOCUS)))
             trees = Trees.fit(channels, cells, len(ordered), residuals, seed, must=not logistic.terms)
         return Witness(views, directions, logistic, trees)
 
