@@ -68,13 +68,11 @@ def why_not_numbers(numbers: Floats, distinct: Floats, whole: bool) -> str | Non
         return "timestamps or serial numbers"
     if len(distinct) < ENOUGH_VALUES:
         return None
-    steps = np.diff(numbers)
-    ordered = max(np.mean(steps >= 0), np.mean(steps <= 0)) > STEADY_RISE
-    if ordered and distinct[-1] - distinct[0] > SHORT_RANGE and _follows_the_row(numbers):
+    if distinct[-1] - distinct[0] > SHORT_RANGE and _follows_the_row(numbers):
         return "a counter: it moves steadily with the row number"
     if whole and len(distinct) > MOST * len(numbers):
         # Draws from a range this narrow would collide far more often.
-        if distinct[-1] - distinct[0] < 2 * len(distinct) or _follows_the_row(numbers):
+        if distinct[-1] - distinct[0] < 2 * len(distinct):
             return "a counter: whole numbers that do not repeat"
         if LONG_NUMBERS[0] < abs(np.median(numbers)) < LONG_NUMBERS[1]:
             return "an id: long whole numbers that do not repeat"

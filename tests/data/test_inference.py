@@ -56,6 +56,7 @@ COLUMNS = [
     ("row", np.arange(N), None, "counter"),
     ("shuffled_row", random.permutation(N), None, "counter"),
     ("odometer", random.exponential(size=N).cumsum(), None, "counter"),
+    ("overtaking", 3 * np.arange(N) + np.random.default_rng(1).integers(-30, 30, N), None, "counter"),
     ("elapsed", np.arange(N) // 10, None, "counter"),
     ("Unnamed: 0", random.integers(0, 10**6, N), None, "index"),
     ("request", IDS, None, "an id"),
