@@ -36,6 +36,7 @@ _DATE = re.compile(
     )
 )
 _COMPACT_DATE = re.compile(r"20\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?")
+_PERIOD = re.compile(r"20\d\d([-/](0[1-9]|1[0-2])|-?W[0-5]\d|[- ]?Q[1-4])")
 
 
 def is_index(name: str) -> bool:
@@ -47,7 +48,9 @@ def names_a_code(name: str) -> bool:
 
 
 def holds_dates(profile: Profile) -> bool:
-    return profile.share(_DATE.fullmatch) >= MOST or profile.share(_COMPACT_DATE.fullmatch) == 1
+    if profile.share(_DATE.fullmatch) >= MOST:
+        return True
+    return any(profile.share(form.fullmatch) == 1 for form in (_COMPACT_DATE, _PERIOD))
 
 
 def is_passing_calendar(name: str, profile: Profile) -> bool:
