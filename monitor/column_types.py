@@ -20,6 +20,7 @@ MAX_CODES = 24
 """Whole numbers with up to this many values are codes, such as the hour or the weekday."""
 MAX_BLANKS = 8
 """Up to this many different words among many numbers are ways to say "no value"."""
+LABEL_LIKE_BLANKS = ("NA", "None")
 
 _LEADING_ZERO = re.compile(r"0\d+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
@@ -82,7 +83,15 @@ def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
     if left_out := bookkeeping.why_not_categories(profile, len(feature.categories), novelty):
         return None, left_out
     count = "constant" if len(feature.categories) == 1 else f"{len(feature.categories):,} values"
-    return feature, f"{why}: {count}" + (f", {novelty:.1%} new ones expected" if novelty >= 0.001 else "")
+    why = f"{why}: {count}" + (f", {novelty:.1%} new ones expected" if novelty >= 0.001 else "")
+    return feature, why + _missing_labels(column)
+
+
+def _missing_labels(column: Column) -> str:
+    """Names the words for "missing" that may be meant as labels: North America, Namibia, no plan."""
+    counts = Counter(value for value in column.tolist() if isinstance(value, str))
+    found = [f"{word!r} ({counts[word]:,} rows)" for word in LABEL_LIKE_BLANKS if counts[word]]
+    return f"; counted as missing: {', '.join(found)}" if found else ""
 
 
 def _numeric(name: str, profile: Profile, why: str) -> Choice:

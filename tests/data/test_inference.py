@@ -39,6 +39,7 @@ COLUMNS = [
     ("area", [f"{i:05}" for i in random.integers(0, 300, N)], "categorical", "leading zeros"),
     ("merchant_id", random.integers(1000, 1300, N), "categorical", "named as a code"),
     ("merchant", [f"m{i}" for i in random.zipf(1.2, N)], "categorical", "new ones expected"),
+    ("region", ["EU", "NA", "APAC"] * (N // 3), "categorical", "missing: 'NA' (1,000 rows)"),
     ("nothing", [None] * N, "categorical", "always missing"),
     ("vector", random.normal(size=(N, 8)), "embedding", "8 numbers"),
     ("vector_text", [str(row) for row in random.normal(size=(N, 3)).tolist()], "embedding", "3 numbers"),
