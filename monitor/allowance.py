@@ -20,8 +20,8 @@ class Allowance:
         single = (np.arange(len(views)) < len(numbers)) | (np.arange(len(views)) >= views.ordered)
         restless = np.flatnonzero((calibration.wander.size > 0) & views.watched & single)
         self.runs = Runs(restless, longest_runs(values_of(restless, numbers, views.sample.cells)))
-        self.density = 1.0
-        """Live events in the time of one reference row."""
+        self.density = 1.0 if calibration.rate is None else MAX_DENSITY
+        """Live events in the time of one reference row. Without their times, assume the worst."""
         self.correlated: Flags = np.zeros(len(calibration.views), bool)
         """The views that are more correlated live than in the reference."""
 

@@ -1,5 +1,7 @@
 """Which features are behind a drift."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from monitor.arrays import Floats, Ints
@@ -8,6 +10,7 @@ from monitor.views import Role, Views
 
 LINKED = 0.08
 """From this partial correlation on, a drift in one feature shows in the other's residual."""
+HEAD_START = 1.3
 MAX_SUSPECTS = 4
 MIN_RELIANCE = 0.01
 """A witness whose score falls less than this without any one feature is reading joint channels."""
@@ -24,17 +27,19 @@ class Attribution:
         if views.projection is not None:
             self._linked[np.ix_(views.joined, views.joined)] = views.projection.links() > LINKED
 
-    def drifted(self, forecast: Forecast) -> dict[str, float]:
+    def drifted(self, forecast: Forecast, blamed: Collection[str]) -> dict[str, float]:
         """The features with evidence of their own and their magnitudes, strongest first.
 
-        A changed residual names its feature only if no stronger neighbour explains it.
+        A changed residual names its feature only if no stronger neighbour explains it. Those already
+        `blamed` have a head start, so that blame does not hop between near copies.
         """
         own, residual = self._best(forecast.strength)
         own_active, residual_active = self._best(forecast.active) > 0
         magnitudes = self._best(forecast.magnitude)
+        evidence = np.hypot(own, residual) * np.where([name in blamed for name in self.names], HEAD_START, 1)
         named: list[int] = []
         drifted = {}
-        for feature in np.argsort(-np.hypot(own, residual), kind="stable"):
+        for feature in np.argsort(-evidence, kind="stable"):
             explained = self._linked[feature, named].any() if residual_active[feature] else True
             if own_active[feature] or not explained:
                 named.append(int(feature))

@@ -59,6 +59,10 @@ class Projection:
             edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2
             components = min(components, int(np.count_nonzero(np.linalg.eigvalsh(np.cov(columns)) > edge)))
         whole = fitted(0, 0.0, 0.0)
+        if not residuals:
+            # Along a direction without variance there is only rounding. The distance covers those.
+            components = max(1, int(np.count_nonzero(whole.weights > 2 * MIN_VARIANCE)))
+            whole = fitted(0, 0.0, 0.0)
         seen = np.hstack([whole.channels(fold) for fold in folds])
         unseen = np.hstack([fitted(*part).channels(fold) for part, fold in zip(parts, folds, strict=True)])
         # Half of the gap is the folds' error on fresh rows, which is larger than the whole's.
@@ -96,6 +100,8 @@ class Projection:
             squared = np.einsum("ij,ij->j", centred, centred) - on_grid(linear**2 * self.weights, 12).sum(
                 axis=0
             )
+            # Where the components span everything, what is left is rounding.
+            squared = squared.clip(MIN_VARIANCE * width)
         result[-1] = np.sqrt(2 * squared.clip(0)) - np.sqrt(2 * width)
         return result.astype(np.float32)
 

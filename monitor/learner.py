@@ -111,7 +111,8 @@ class Learner:
                 # A witness sees only a drift that was already in the events that it was trained on.
                 age = max(age, min(self._schedule.since_lesson(self.blocks) * BLOCK, self._settings.horizon))
             magnitude = max(float(each.magnitude.max()) for each in forecasts)
-            features = {} if self.watch.forecast is None else self._attribution.drifted(self.watch.forecast)
+            views = self.watch.forecast
+            features = {} if views is None else self._attribution.drifted(views, self.drift.features)
             self.drift = Drift(magnitude, age, features, tuple(features) or self._suspects())
         else:
             self.drift, self.examiner.knows_drift = Drift(), False

@@ -16,6 +16,8 @@ MAX_SCAN = 32
 """Blocks scanned at once: enough to spread numpy's overhead, few enough to stay in the processor's cache."""
 HYSTERESIS = 0.7
 """An active view stays so down to this share of its limit."""
+USUAL_WANDER = 0.6
+"""The share of its limit that a view's normal wander seldom passes."""
 MAIN_STRENGTH = 3
 """A view this far past its limit shows a drift of its own, even beside a stronger one."""
 DECISIVE = 4.0
@@ -92,11 +94,17 @@ class Watch:
         doubt = np.where(np.arange(len(strengths))[:, None] == best, 1, 2)
         # What the reference never holds cannot be its wander.
         magnitudes = share_at(distances[SUPPORT] - doubt * CONFIDENCE * np.sqrt(noise)) * evident
-        slack = doubt * self.wander.slack(noise, rows)
-        magnitudes[evident] = np.maximum(
+        seen = live[evident], expected[evident], noise[evident]
+        bounds = [
             magnitudes[evident],
-            least_distance(live[evident], expected[evident], noise[evident], slack[evident]),
-        )
+            least_distance(*seen, (doubt * self.wander.slack(noise, rows))[evident]),
+        ]
+        if not self.wander.is_nil:
+            # That allows for the view's most restless kind of change. Of the kind that is evident, wander
+            # explains only a part, and the rest must raise an alert since it causes abstentions.
+            beyond_noise = least_distance(*seen, (doubt * CONFIDENCE * np.sqrt(noise))[evident])
+            bounds.append(beyond_noise * (1 - USUAL_WANDER / strengths[evident]))
+        magnitudes[evident] = np.max(bounds, axis=0)
         chosen = best, np.arange(len(best))
         self.forecast = Forecast(
             evident.any(axis=0),

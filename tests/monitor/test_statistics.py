@@ -56,6 +56,22 @@ def test_tied_and_heavy_tailed_streams_are_quiet(draw, rows):
         assert seen.abstention() < 0.003
 
 
+@pytest.mark.parametrize("width", [2, 10, 40])
+def test_short_and_low_rank_vectors_are_quiet_and_still_watched(rng, width):
+    def probabilities(rows, favour=1):
+        return {
+            "classes": rng.dirichlet([0.5 * favour] + [0.5] * (min(width, 10) - 1), rows).repeat(
+                -(-width // 10), 1
+            )
+        }
+
+    gate = Monitor(Reference.fit(probabilities(4000)))
+    calm = gate.decide(probabilities(4000))
+    assert not calm.alerts
+    assert calm.accepted.all()
+    assert gate.decide(probabilities(500, favour=4)).alerts
+
+
 def test_day_and_night_is_quiet_and_a_steady_feature_is_still_watched(rng):
     reference = Reference.fit(thin_week(rng), time="time")
     assert set(reference.insight.restless) == {"x0", "x1", "x2", "x3", "x4"}
@@ -147,6 +163,22 @@ def test_correlation_that_the_reference_hid_is_reported_and_is_not_drift(rng):
     decisions = gate.decide(columns(base(rng, 12_000, features=5, memory=0.95)))
     assert not decisions.alerts
     assert len(gate.status().correlated_features) == 5
+
+
+def test_a_seasonal_stream_is_not_refused_in_silence(rng):
+    def demand(hours, growth):
+        season = 1.2 + np.sin(2 * np.pi * hours / 8760)
+        return {"rides": growth * season * rng.gamma(2, 50, len(hours)), "noise": rng.normal(size=len(hours))}
+
+    reference, refusing = Reference.fit(demand(np.arange(8760), 1)), 0
+    for growth in (1.5, 2, 3, 4):
+        seen = watch(reference, demand(np.arange(8760), growth))
+        silent = seen.accept_probability.copy()
+        for first, last in seen.spells:
+            silent[first:last] = 1
+        refusing += seen.abstention() > 0.02
+        assert 1 - silent.mean() < 0.01
+    assert refusing
 
 
 def test_a_sensor_stuck_at_a_typical_value_is_named(rng):
