@@ -1,4 +1,4 @@
-"""Short names for the array types that the mathematics passes around."""
+"""The array types that the mathematics passes around, and the rounding that keeps it repeatable."""
 
 from typing import Any
 
@@ -8,3 +8,12 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Flags = NDArray[np.bool_]
+
+
+def on_grid(values: Floats, bits: int) -> Floats:
+    """Round to multiples of 2**-bits.
+
+    Sums of products of such numbers are exact, so a matrix product is the same for one event as for many.
+    """
+    rounded: Floats = np.rint(values * 2.0**bits) * 2.0**-bits
+    return rounded

@@ -52,7 +52,7 @@ class Calibration:
         """The share of rows that are not copies of another."""
         ordered = np.arange(len(views)) < views.ordered
         expectation = Expectation.fit(
-            views.sample.cells, self.segment, len(self.segments), ordered, views.unsupported
+            views.sample.cells, self.segment, len(self.segments), ordered, views.support.lacking
         )
         self.expectation = replace(expectation, sizes=expectation.sizes * np.float32(self.distinct))
         self.unbroken_blocks = unbroken // BLOCK

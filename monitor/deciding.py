@@ -25,7 +25,7 @@ class Ledger:
     ) -> None:
         self._valid, self._first_index, self._positions = events.valid, first_index, positions
         self._views, self._seed = views, seed
-        self._outside = views.outside(events)
+        self._outside = views.support.outside(events)
         # Counting is the cheapest way to learn that a batch is all ordinary, as most are.
         size = len(events)
         self._ordinary = np.count_nonzero(events.valid) == size and not np.count_nonzero(self._outside)
@@ -96,7 +96,7 @@ class Ledger:
             _, first, which = np.unique(
                 packed.view(f"V{packed.shape[1]}"), return_index=True, return_inverse=True
             )
-            names = self._views.supported_features
+            names = self._views.support.features
             codes = [
                 self._code(tuple(names[at] for at in np.flatnonzero(self._outside[:, row])))
                 for row in rows[first]

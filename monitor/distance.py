@@ -10,9 +10,8 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri
 
-from monitor.arrays import Flags, Floats, Ints
+from monitor.arrays import Flags, Floats, Ints, on_grid
 from monitor.cells import CELLS, VALUE_CELLS
-from monitor.joint import on_grid
 from monitor.settings import BLOCK
 
 LOCATION, SCALE, SHAPE, SUPPORT = range(KINDS := 4)

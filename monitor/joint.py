@@ -4,21 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, on_grid
 
 FOLDS = 8
+"""Unbroken runs of rows, so that correlated neighbours are held out together."""
 DISTINCT = 1.1
+"""How far above what chance gives a component's variance must be."""
 MIN_VARIANCE = 0.02
 """Added to each variance, so that columns that copy each other do not turn rounding into drift."""
-
-
-def on_grid(values: Floats, bits: int) -> Floats:
-    """Round to multiples of 2**-bits.
-
-    Sums of products of such numbers are exact, so a matrix product is the same for one event as for many.
-    """
-    rounded: Floats = np.rint(values * 2.0**bits) * 2.0**-bits
-    return rounded
 
 
 @dataclass(frozen=True)
@@ -49,31 +42,23 @@ class Projection:
         # The more columns there are to a row, the less their covariance is to be trusted.
         floor = MIN_VARIANCE + (len(columns) / rows if residuals else 0)
 
-        def fitted(less_rows: int, less_sums: Floats | float, less_products: Floats | float) -> Projection:
+        def moments(
+            less_rows: int = 0, less_sums: Floats | int = 0, less_products: Floats | int = 0
+        ) -> tuple[Floats, Floats]:
             centre = (sums - less_sums) / (rows - less_rows)
-            covariance = (products - less_products) / (rows - less_rows) - centre @ centre.T
-            return Projection._of(centre, covariance, floor, components, residuals)
+            return centre, (products - less_products) / (rows - less_rows) - centre @ centre.T
 
-        if residuals:
-            # Below the Marchenko-Pastur edge, a component is an accident of the sample.
-            edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2
-            components = min(components, int(np.count_nonzero(np.linalg.eigvalsh(np.cov(columns)) > edge)))
-        whole = fitted(0, 0.0, 0.0)
-        if not residuals:
-            # Along a direction without variance there is only rounding. The distance covers those.
-            components = max(1, int(np.count_nonzero(whole.weights > 2 * MIN_VARIANCE)))
-            whole = fitted(0, 0.0, 0.0)
+        # A table's component below the Marchenko-Pastur edge is an accident of the sample. An embedding's
+        # component without variance holds only rounding, which the distance covers.
+        edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2 if residuals else MIN_VARIANCE
+        real = int(np.count_nonzero(np.linalg.eigvalsh(moments()[1]) > edge))
+        components = min(components, real if residuals else max(real, 1))
+        whole, *others = (
+            Projection._of(*moments(*part), floor, components, residuals) for part in [(), *parts]
+        )
         seen = np.hstack([whole.channels(fold) for fold in folds])
-        unseen = np.hstack([fitted(*part).channels(fold) for part, fold in zip(parts, folds, strict=True)])
-        # Half of the gap is the folds' error on fresh rows, which is larger than the whole's.
-        share = (2 * FOLDS - 2) / (2 * FOLDS - 1)
-        centre = seen.mean(axis=1, keepdims=True)
-        stretch = (unseen.std(axis=1, keepdims=True) + 1e-6) / (seen.std(axis=1, keepdims=True) + 1e-6)
-        channels = centre + (seen - centre) * stretch**share
-        channels[-1] = seen[-1] + share * (unseen[-1] - seen[-1])
-        # A row that repeats will come again, exactly as it is.
-        _, which, copies = np.unique(seen[0] + 1j * seen[-1], return_inverse=True, return_counts=True)
-        return whole, np.where(copies[which] > 2, seen, channels)
+        unseen = np.hstack([other.channels(fold) for other, fold in zip(others, folds, strict=True)])
+        return whole, _as_if_fresh(seen, unseen)
 
     @staticmethod
     def _of(
@@ -97,14 +82,28 @@ class Projection:
         if self.residuals:
             squared = np.einsum("ij,ij->j", on_grid(linear[:width] * self.weights, 12), centred)
         else:
-            squared = np.einsum("ij,ij->j", centred, centred) - on_grid(linear**2 * self.weights, 12).sum(
-                axis=0
-            )
+            explained = on_grid(linear**2 * self.weights, 12).sum(axis=0)
             # Where the components span everything, what is left is rounding.
-            squared = squared.clip(MIN_VARIANCE * width)
+            squared = (np.einsum("ij,ij->j", centred, centred) - explained).clip(MIN_VARIANCE * width)
         result[-1] = np.sqrt(2 * squared.clip(0)) - np.sqrt(2 * width)
         return result.astype(np.float32)
 
     def links(self) -> Floats:
         """(width, width). Partial correlations: how far a change in one column moves another's residual."""
         return np.abs(self.matrix[: len(self.weights)] / self.weights.T)
+
+
+def _as_if_fresh(seen: Floats, unseen: Floats) -> Floats:
+    """Channels from the whole model, spread as far as those from models that had not seen the row.
+
+    The latter will not do as they are: each fold's model would put a spike of tied values somewhere else.
+    """
+    # Half of the gap is the folds' error on fresh rows, which is larger than the whole's.
+    share = (2 * FOLDS - 2) / (2 * FOLDS - 1)
+    centre = seen.mean(axis=1, keepdims=True)
+    stretch = (unseen.std(axis=1, keepdims=True) + 1e-6) / (seen.std(axis=1, keepdims=True) + 1e-6)
+    channels = centre + (seen - centre) * stretch**share
+    channels[-1] = seen[-1] + share * (unseen[-1] - seen[-1])
+    # A row that repeats will come again, exactly as it is.
+    _, which, copies = np.unique(seen[0] + 1j * seen[-1], return_inverse=True, return_counts=True)
+    return np.where(copies[which] > 2, seen, channels)

@@ -143,7 +143,7 @@ class Learner:
         """The latest events' cells and witness scores, and which of them are outside the reference."""
         views = self._calibration.views
         cells, scores = self.examiner.recall(self.memory.latest(size).encoded.cells)
-        return cells, scores, views.unsupported_events(cells[: len(views)])
+        return cells, scores, views.support.refuses(cells[: len(views)])
 
     def exposure(self) -> float:
         """The audit: the largest accepted mass in any cell over its reference mass, less its error."""

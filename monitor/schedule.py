@@ -9,6 +9,7 @@ MIN_SECONDS = 1.0
 MAX_SECONDS = 300.0
 """A slow stream is tested about this often, rather than waiting for a whole window."""
 MIN_TEST = 8
+"""Fewer blocks make too weak a test."""
 FIRST_LESSON = 4
 """A drift gets its first witness at this age, and a better one each time that its age doubles."""
 UNMISTAKABLE, SETTLED_WINDOWS = 6, 4
@@ -43,10 +44,8 @@ class Schedule:
 
     def reviewed(self, block: int, age: int, strength: float, ended: int | None) -> None:
         """`age` and `strength` are the drift's, or 0; `ended` is how long ago an older one ended."""
-        self._reviewed, self._rest = (
-            block,
-            self._interval * (SETTLED_WINDOWS if strength > UNMISTAKABLE else 1),
-        )
+        self._reviewed = block
+        self._rest = self._interval * (SETTLED_WINDOWS if strength > UNMISTAKABLE else 1)
         if not age:
             self.onset = None
         elif self.onset is None:

@@ -9,9 +9,8 @@ from sklearn import config_context
 from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import ThreadpoolController
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Floats, Ints, on_grid
 from monitor.cells import flat_cells
-from monitor.joint import on_grid
 from monitor.logistic import cell_log_ratios
 
 MAX_COLUMNS = 12

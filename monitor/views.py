@@ -11,21 +11,14 @@ from enum import Enum, auto
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.cells import (
-    CELLS,
-    FOREIGN_CELL,
-    MISSING_CELL,
-    NormalScores,
-    Ruler,
-    Support,
-    category_cells,
-    flat_cells,
-    with_singletons_unseen,
-)
+from monitor.categories import category_cells, with_singletons_unseen
+from monitor.cells import FOREIGN_CELL, MISSING_CELL, Ruler
 from monitor.embedding import EmbeddingChannels
-from monitor.events import MISSING, UNSEEN, Events
+from monitor.events import Events
 from monitor.joint import Projection
+from monitor.normal_scores import NormalScores
 from monitor.schema import Kind, Schema
+from monitor.support import Reach, Support
 
 COMPONENTS = 4
 """Principal components of the numeric features: enough for shifts that many features share."""
@@ -54,7 +47,7 @@ class Views:
     def __init__(self, schema: Schema, sample: Events, unwatched: Collection[str]) -> None:
         """`unwatched` features keep their own view, for display, but enter no other."""
         numeric, embedded, categorical = map(schema.of_kind, (Kind.NUMERIC, Kind.EMBEDDING, Kind.CATEGORICAL))
-        self._ruler, self._support = Ruler.fit(sample.numbers), Support.fit(sample.numbers)
+        self._ruler, self._reach = Ruler.fit(sample.numbers), Reach.fit(sample.numbers)
         cells = self._numeric_cells(sample.numbers)
         self._scores = NormalScores.fit(sample.numbers, cells)
         scores = self._scores.of(sample.numbers, cells)
@@ -94,26 +87,7 @@ class Views:
         fresh = [with_singletons_unseen(codes, feature.novelty) for feature, codes in pairs]
         self.sample = self._assemble(cells, scores, derived, np.array(fresh, int).reshape(sample.codes.shape))
         """The reference's rows, encoded as fresh events like them would be."""
-
-        self.unsupported = np.zeros((len(self), CELLS), bool)
-        """(views, CELLS). Cells where the reference has no mass and none is to be expected."""
-        for cell in (MISSING_CELL, FOREIGN_CELL):
-            self.unsupported[:, cell] = self.watched & ~(self.sample.cells == cell).any(axis=1)
-        self.unsupported[self.ordered :, FOREIGN_CELL] &= np.array(
-            [f.novelty == 0 for f in categorical], bool
-        )
-        optional = {feature.name for feature in schema.features if feature.optional}
-        self.unsupported[[name in optional for name in self.features], MISSING_CELL] = False
-        self._no_null, self._no_foreign = self.unsupported[:, MISSING_CELL:, None].swapaxes(0, 1)
-        self._nullable = np.flatnonzero(~self._no_null[: len(numeric)])
-        bounded = self._no_foreign[: len(numeric)]
-        self._low, self._high = (
-            np.where(bounded, self._support.low, -np.inf),
-            np.where(bounded, self._support.high, np.inf),
-        )
-        self._embedding_views = [self.features.index(feature.name) for feature in embedded]
-        self.supported_features = [feature.name for feature in (*numeric, *categorical, *embedded)]
-        """The rows of `outside`."""
+        self.support = Support(schema, self._reach, self.features, self.watched, self.sample.cells)
 
     def __len__(self) -> int:
         return len(self.features)
@@ -133,31 +107,9 @@ class Views:
         derived += [embedding.channels(events.vectors[rows]) for rows, embedding in self._embeddings]
         return self._assemble(cells, scores, derived, events.codes)
 
-    def outside(self, events: Events) -> Flags:
-        """(features, n). Where a value has no support in the reference. Far cheaper than `encode`."""
-        numbers = events.numbers
-        # NaN fails every comparison, so it is outside unless the reference has nulls too.
-        rows = [~((numbers >= self._low) & (numbers <= self._high))]
-        if len(self._nullable):
-            rows[0][self._nullable] &= ~np.isnan(numbers[self._nullable])
-        no_null, no_foreign = self._no_null, self._no_foreign
-        if len(events.codes):
-            unseen, missing = events.codes == UNSEEN, events.codes == MISSING
-            rows.append((unseen & no_foreign[self.ordered :]) | (missing & no_null[self.ordered :]))
-        for view, (columns, _) in zip(self._embedding_views, self._embeddings, strict=True):
-            rows.append(np.isnan(events.vectors[columns.start, None]) & no_null[view])
-        return np.vstack(rows) if len(rows) > 1 else rows[0]
-
-    def unsupported_events(self, cells: Ints) -> Flags:
-        """(n,). The same for whole events that are already encoded."""
-        if cells.max(initial=0) < MISSING_CELL:
-            return np.zeros(cells.shape[1], bool)
-        outside: Flags = np.count_nonzero(self.unsupported.take(flat_cells(cells)), axis=0) > 0
-        return outside
-
     def _numeric_cells(self, numbers: Floats) -> Ints:
         cells = self._ruler.cells(numbers)
-        np.putmask(cells, self._support.excludes(numbers), FOREIGN_CELL)
+        np.putmask(cells, self._reach.excludes(numbers), FOREIGN_CELL)
         np.putmask(cells, np.isnan(numbers), MISSING_CELL)
         return cells
 

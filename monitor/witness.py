@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from monitor.arrays import Flags, Floats, Ints
-from monitor.joint import on_grid
+from monitor.arrays import Flags, Floats, Ints, on_grid
 from monitor.logistic import Logistic
 from monitor.settings import Classifier
 from monitor.trees import Trees
