@@ -15,6 +15,7 @@ from monitor.errors import InputError
 from monitor.events import Events
 from monitor.inference import Finding, infer_schema
 from monitor.insight import Insight
+from monitor.joining import scattered
 from monitor.names import ABSENT, match
 from monitor.schema import Kind, Schema
 from monitor.segments import CLOCK_SEGMENTS
@@ -55,11 +56,13 @@ class Reference:
         numeric: Collection[str] = (),
         time: str | None = None,
         segment: str | None = None,
+        reviewed: int = 0,
     ) -> "Reference":
         """Learn from a pandas, polars or Arrow table, a dict of columns or a list of dicts.
 
         Rows are taken to be in time order unless the column `time` orders them. `segment` names a column,
-        or "hour" or "weekday" of the event time, whose mix may change freely.
+        or "hour" or "weekday" of the event time, whose mix may change freely. The last `reviewed` rows
+        were picked for review, and so are no stretch of the stream.
         """
         columns = columns_of(table)
         if segment is not None:
@@ -76,7 +79,8 @@ class Reference:
             columns, ignore=ignore, categorical=categorical, numeric=numeric, time=time
         )
         events = schema.coerce(columns)
-        order = np.flatnonzero(events.valid)
+        usable = np.flatnonzero(events.valid)
+        order, picked = np.split(usable, [np.searchsorted(usable, len(events) - reviewed)])
         if len(order) < MIN_ROWS:
             raise InputError(f"The reference has {len(order)} usable rows and needs at least {MIN_ROWS}.")
         sorted_by = None
@@ -85,8 +89,9 @@ class Reference:
         elif sorted_by := _sorted_by(schema, events.numbers, order):
             order = np.random.default_rng(0).permutation(order)
         room = min(MAX_ROWS, MAX_VALUES // sum(feature.width for feature in schema.features))
-        sample = replace(events[order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]], unseen=None)
-        reference = Reference(schema, sample, len(order), segment, findings, sorted_by)
+        kept = order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]
+        sample = replace(events[scattered(kept, picked, in_place=len(kept) < len(order))], unseen=None)
+        reference = Reference(schema, sample, len(usable), segment, findings, sorted_by)
         reference.calibration()
         return reference
 

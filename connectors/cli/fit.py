@@ -35,6 +35,7 @@ def fit(
     ----------
     tables
         CSV, TSV, Parquet or JSON Lines, also gzipped. Several are read as one, in the order given.
+        Small ones at the end are taken for reviewed rows, and are spread among the rest.
     output
         The reference file to write, such as model.demur.
     """
@@ -54,14 +55,18 @@ def fit(
         raise InputError("Name a table to fit: demur fit TABLE -o model.demur")
     refuse_overwriting(tables, [output])
     table = read_table(tables, **asdict(dialect))
-    fit_and_save(table.readable(), columns, output, table.notes)
+    spread = f"Spread the {table.appended:,} rows of the small tables among the rest, as reviewed rows."
+    notes = [*table.notes, spread] if table.appended else [*table.notes]
+    fit_and_save(table.readable(), columns, output, notes, table.appended)
 
 
-def fit_and_save(table: Any, columns: Columns, output: Path, notes: Sequence[str] = ()) -> None:
+def fit_and_save(
+    table: Any, columns: Columns, output: Path, notes: Sequence[str] = (), reviewed: int = 0
+) -> None:
     from connectors import reference_file
     from connectors.cli.fit_summary import print_fit
 
-    reference, dropped = _fit(table, columns)
+    reference, dropped = _fit(table, columns, reviewed)
     reference_file.save(reference, output)
     print_fit(reference, [*notes, *dropped], output)
 
@@ -92,13 +97,13 @@ def fit_now(table: Any, columns: Columns, notes: Sequence[str] = ()) -> Referenc
     return reference
 
 
-def _fit(table: Any, columns: Columns) -> tuple[Reference, list[str]]:
+def _fit(table: Any, columns: Columns, reviewed: int = 0) -> tuple[Reference, list[str]]:
     """The reference, and a note if rows had to be left out of it."""
     from monitor.columns import columns_of
     from monitor.reference import Reference
 
     table = columns_of(table)
-    reference = Reference.fit(table, **asdict(columns))
+    reference = Reference.fit(table, **asdict(columns), reviewed=reviewed)
     dropped = len(next(iter(table.values()))) - reference.rows
     note = f"Left out {dropped:,} rows with a value that does not suit its column's type."
     return reference, [note] if dropped else []

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,8 @@ from monitor.values import UNREADABLE, vector_of
 MOST_BAD_ROWS = 0.02
 """More unreadable rows than this are no accident, and the rest would be a biased sample."""
 FEW_BAD_ROWS = 3
+SMALL_FILE = 0.25
+"""Of the largest file's rows. Files for equal stretches of time seldom differ by so much."""
 LARGEST_EXACT = 2**53
 """Whole numbers past this lose digits as floats."""
 
@@ -32,6 +35,8 @@ class Table:
     """False for each row that could not be read."""
     problem: str | None
     """Where the first such row is, and why."""
+    starts: tuple[int, ...] = (0,)
+    """The row at which each file begins."""
 
     def readable(self) -> dict[str, Column]:
         """The columns without those rows."""
@@ -39,6 +44,12 @@ class Table:
 
     def take(self, rows: Any) -> dict[str, Column]:
         return {name: column[rows] for name, column in self.columns.items()}
+
+    @property
+    def appended(self) -> int:
+        """How many readable rows come from small files at the end, such as files of reviewed rows."""
+        sizes = np.add.reduceat(self.valid, self.starts, dtype=int).tolist()
+        return sum(takewhile(lambda size: size <= SMALL_FILE * max(sizes), reversed(sizes)))
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -51,7 +62,9 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
     parts: dict[str, dict[int, Column]] = {}
     valid: list[Flags] = []
     problem, rows, headers = None, 0, {}
+    starts = []
     for path in paths:
+        starts.append(rows)
         for batch in read_batches(path, delimiter, decimal):
             columns = columns_of(batch.table)
             names = [
@@ -69,7 +82,10 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
             rows += batch.rows
         _check_same_columns(headers)
     table = Table(
-        {name: _join(parts.pop(name), rows) for name in list(parts)}, np.concatenate(valid), problem
+        {name: _join(parts.pop(name), rows) for name in list(parts)},
+        np.concatenate(valid),
+        problem,
+        tuple(starts),
     )
     if np.count_nonzero(~table.valid) > max(FEW_BAD_ROWS, MOST_BAD_ROWS * rows) or not table.valid.any():
         raise InputError(f"{table.notes[0]} That is too many to leave out.")

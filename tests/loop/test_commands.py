@@ -83,6 +83,23 @@ def test_the_summary_and_report_give_the_cost_of_the_decisions(demur):
     assert plots.count('<i class="reference" style') == 3 * 5
 
 
+def test_reviewed_rows_join_the_reference_and_lower_abstention(demur):
+    write("live.csv", sales(4000, 1, shift=6))
+    assert "Picked 600" in demur(
+        "replay normal.csv live.csv --ignore loss -o before.jsonl --review r.csv --review-rows 600"
+    )
+    picked = pd.read_csv("r.csv")
+    assert len(picked.merge(pd.read_csv("live.csv"))) == len(picked) == 600
+    write("live.csv", sales(4000, 2, shift=6))
+    demur("fit normal.csv r.csv --ignore loss -o m.demur")
+    demur("replay m.demur live.csv -o after.jsonl --alerts a.jsonl")
+    before, after = (
+        (records(f"{name}.jsonl")["decision"] == "abstain").mean() for name in ("before", "after")
+    )
+    assert after < before - 0.03
+    assert records("a.jsonl")["index"][0] < 200, "the picked rows must not pass for normal wander"
+
+
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [

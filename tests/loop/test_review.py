@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from connectors.review_file import inert, review_table
-from monitor import Monitor, Review
+from monitor import Monitor, Reference, Review
 from monitor.review import Pick
 from tests.loop.conftest import sales
 
@@ -74,3 +74,12 @@ def test_nested_events_keep_their_values_in_each_format():
     assert review_table(picks, Path("r.csv"), ";", ",") == b"a.b;c;d;e\r\n1,25;'=x?;inf;\r\n"
     written = json.loads(review_table(picks, Path("r.jsonl"), None, None))
     assert written == {"a": {"b": 1.25}, "c": "=x?", "d": "inf", "e": None}
+
+
+@pytest.mark.parametrize("rows", [3000, 70_000])
+def test_reviewed_rows_are_all_kept_and_spread_whatever_their_time(rows):
+    values = np.append(np.random.default_rng(0).normal(size=rows), 10 + np.arange(100) / 100)
+    sample = Reference.fit({"at": np.arange(rows + 100), "x": values}, time="at", reviewed=100).sample
+    places = np.flatnonzero(sample.numbers[0] >= 10)
+    assert len(places) == 100
+    assert np.diff(places).min() >= len(sample) // 100 - 1
