@@ -6,6 +6,7 @@ from itertools import groupby
 import numpy as np
 
 from monitor.arrays import Floats
+from monitor.limits import MAX_CATEGORIES
 from monitor.profile import Profile
 
 MOST = 0.9
@@ -88,7 +89,11 @@ def why_not_categories(profile: Profile, distinct: int, novelty: float) -> str |
         return None
     if novelty > TEXT_NOVELTY and profile.share(lambda text: len(text.split()) >= TEXT_WORDS) > 0.5:
         return "free text; watch its embedding instead"
-    return f"an id: {novelty:.0%} of its values never come again" if novelty > ID_NOVELTY else None
+    if novelty <= ID_NOVELTY:
+        return None
+    if distinct < min(MAX_CATEGORIES, (profile.rows - profile.missing) / 2):
+        return f"an id of a session, or what the rows are sorted by: {novelty:.0%} come in a single burst"
+    return f"an id: {novelty:.0%} of its values never come again"
 
 
 def _follows_the_row(numbers: Floats) -> bool:

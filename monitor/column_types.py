@@ -9,6 +9,8 @@ import numpy as np
 from monitor import bookkeeping
 from monitor.arrays import Floats
 from monitor.bookkeeping import MOST
+from monitor.bursts import LONG_TAIL, comes_once
+from monitor.coercion import Codebook
 from monitor.columns import Column
 from monitor.errors import InputError
 from monitor.limits import MAX_CATEGORIES, MAX_EMBEDDING_WIDTH
@@ -40,7 +42,7 @@ def choose(name: str, column: Column, asked: str | None) -> Choice:
         return None, "the event time"
     profile = Profile.of(column)
     if asked == "categorical":
-        return _categorical(name, column, profile), "as asked"
+        return _categorical(name, column, profile, asked=True), "as asked"
     if asked == "numeric":
         _refuse_formatted(name, profile)
         if profile.glance and not len(profile.numbers):
@@ -103,11 +105,18 @@ def _numeric(name: str, profile: Profile, why: str) -> Choice:
     return Feature(name, Kind.NUMERIC, blanks=blanks, optional=bool(profile.missing or blanks)), why
 
 
-def _categorical(name: str, column: Column, profile: Profile) -> Feature:
+def _categorical(name: str, column: Column, profile: Profile, *, asked: bool = False) -> Feature:
     counts = count_categories(column)
     ranked = sorted(counts, key=lambda category: (-counts[category], category))
     kept, dropped = ranked[:MAX_CATEGORIES], ranked[MAX_CATEGORIES:]
-    new = sum(counts[category] == 1 for category in kept) + sum(counts[category] for category in dropped)
+    sizes = np.array([counts[category] for category in kept], int)
+    once = sizes == 1
+    if len(kept) >= LONG_TAIL and not once.all():
+        codes = Codebook(kept).codes_of(column, np.ones(len(column), np.bool_))
+        # Where each value has a single run of rows, the table may just be sorted by it.
+        if not (asked and np.count_nonzero(np.diff(codes[codes >= 0])) < len(kept)):
+            once = comes_once(codes)
+    new = int(sizes[: len(once)][once].sum()) + sum(counts[category] for category in dropped)
     if _is_truth(profile):
         kept = [{"1": "true", "0": "false"}.get(category, category) for category in kept]
     novelty = new / profile.rows

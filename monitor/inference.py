@@ -45,8 +45,10 @@ def infer_schema(
             if asked.setdefault(name, option) != option and (asked[name], option) != ("ignore", "time"):
                 raise InputError(f"Column {name!r} is given as both {asked[name]} and {option}. Choose one.")
             asked[name] = option
-    if time:
-        read_times(columns, time)
+    if time and (np.diff(times := read_times(columns, time)) < 0).any():
+        # Counters and bursts show only in time order.
+        order = np.argsort(times, kind="stable")
+        columns = {name: column[order] for name, column in columns.items()}
     choices = {name: choose(name, column, asked.get(name)) for name, column in columns.items()}
     choices |= _without_copies(choices, columns, asked)
     features = tuple(feature for feature, _ in choices.values() if feature)

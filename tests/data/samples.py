@@ -32,3 +32,10 @@ def assert_same_events(actual, expected):
     actual, expected = actual[actual.valid], expected[expected.valid]
     for name in ("numbers", "codes", "vectors", "times"):
         np.testing.assert_array_equal(getattr(actual, name), getattr(expected, name), err_msg=name)
+
+
+def merchant_visits(rows, seed):
+    """Long-tailed merchants, each time for three rows running on average."""
+    random = np.random.default_rng(seed)
+    merchants = np.char.add("m", random.zipf(1.2, rows).astype(str))
+    return np.repeat(merchants, random.geometric(1 / 3, rows))[:rows]

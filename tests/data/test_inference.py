@@ -10,6 +10,7 @@ from monitor.errors import InputError
 from monitor.events import UNSEEN
 from monitor.inference import infer_schema
 from monitor.limits import MAX_COLUMNS, MAX_EMBEDDING_WIDTH, MAX_NESTING
+from tests.data.samples import merchant_visits
 
 N = 3000
 random = np.random.default_rng(0)
@@ -66,6 +67,7 @@ COLUMNS = [
     ("request", IDS, None, "an id"),
     ("request_in_duplicated_rows", IDS[: N // 5] * 5, None, "an id"),
     ("request_in_resampled_rows", random.choice(IDS[: N // 2], N), None, "an id"),
+    ("session", np.repeat(IDS[: N // 10], 10), None, "an id of a session"),
     ("order_id", random.integers(0, 10**8, N), None, "an id"),
     ("card", random.integers(4 * 10**15, 5 * 10**15, N), None, "an id"),
     ("comment", [" ".join(random.choice(WORDS, 7)) for _ in range(N)], None, "free text"),
@@ -109,6 +111,23 @@ def test_novelty_predicts_the_rate_of_new_values(copies):
     schema, _ = infer_schema({"merchant": old * copies, "amount": np.tile(amounts, copies)})
     seen = np.mean(schema.coerce({"merchant": new}).codes == UNSEEN)
     assert schema.features[0].novelty == pytest.approx(seen, rel=0.15)
+
+
+def test_novelty_allows_for_visits_even_if_only_the_time_column_shows_them():
+    old, new = (merchant_visits(10_000, seed) for seed in (1, 2))
+    order = np.random.default_rng(3).permutation(10_000)
+    schema, _ = infer_schema({"merchant": old[order], "at": 1.7e9 + order}, time="at")
+    seen = np.mean(schema.coerce({"merchant": new}).codes == UNSEEN)
+    assert schema.features[0].novelty == pytest.approx(seen, rel=0.15)
+
+
+def test_a_table_sorted_by_a_named_category_is_no_series_of_visits():
+    merchants = [f"m{i}" for i in np.random.default_rng(1).zipf(1.3, N)]
+    in_order, as_they_came = (
+        infer_schema({"m": column}, categorical=["m"])[0].features[0].novelty
+        for column in (sorted(merchants), merchants)
+    )
+    assert in_order == pytest.approx(as_they_came, abs=0.01)
 
 
 def test_nested_objects_become_dotted_paths_and_can_be_ignored_whole():
