@@ -124,6 +124,7 @@ def test_split_orders_by_time_fits_on_the_first_part_and_counts_pages(demur, at)
         ("replay normal.csv live.csv", "--ignore label"),
         ("replay model.demur commas.csv", "--decimal"),
         ("replay model.demur cut.csv.gz", "gzip"),
+        ("replay model.demur array.json", "one JSON object"),
         ("replay model.demur nowhere.csv", "nowhere.csv"),
         ("replay model.demur live.csv --id-field nothing", "'nothing'"),
         ("replay model.demur live.csv --ignore score", "not fitted with --ignore score"),
@@ -138,6 +139,7 @@ def test_split_orders_by_time_fits_on_the_first_part_and_counts_pages(demur, at)
 def test_a_refusal_names_its_cause_and_damages_nothing(demur, line, message):
     Path("commas.csv").write_text(as_csv(LIVE, delimiter=";").replace(".", ","))
     Path("cut.csv.gz").write_bytes(gzip.compress(as_csv(payments(6000)).encode())[:-50])
+    Path("array.json").write_text(json.dumps(rows_of(LIVE)))
     Path("out").write_text("earlier")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert message in demur(f"{line} -o out", 2)
