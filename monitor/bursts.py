@@ -24,4 +24,5 @@ def comes_once(codes: Ints) -> Flags:
     np.maximum.at(last, codes[rows], rows)
     span = (last - first).clip(0) / len(codes)
     chance = counts * span ** (counts - 1).clip(0)
-    return once | ((counts > 1) & (span < LONGEST_BURST) & (chance < BY_CHANCE))
+    once |= (counts > 1) & (span < LONGEST_BURST) & (chance < BY_CHANCE)
+    return once
