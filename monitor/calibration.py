@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Floats, Ints
 from monitor.counts import tally_blocks
 from monitor.distance import Expectation
 from monitor.errors import InputError
@@ -16,6 +16,11 @@ from monitor.segments import Segments
 from monitor.settings import BLOCK
 from monitor.views import Views
 from monitor.wander import Wander
+
+HALF_RUNS, MIN_RUN = 32, 256
+"""The reference is dealt into halves in such runs: both see every season, few neighbours are parted."""
+COMMON_ROW = 0.02
+"""A row that is more than this share of the table is common, not copied."""
 
 
 class Calibration:
@@ -48,8 +53,12 @@ class Calibration:
             self.sample, self.segment = self.sample[known], self.segment[known]
         self.views = views = Views(self.schema, self.sample, mute)
 
-        self.distinct = _distinct_share(self.sample.numbers)
+        originals = _originals(self.sample.numbers)
+        self.distinct = float(originals.max() + 1) / len(originals)
         """The share of rows that are not copies of another."""
+        runs = min(HALF_RUNS, 2 * -(-len(originals) // (2 * MIN_RUN)))
+        self.first_half = originals * runs // (originals.max() + 1) % 2 == 0
+        """The rows that a witness trains on. Copies stay together, or its test would leak."""
         ordered = np.arange(len(views)) < views.ordered
         expectation = Expectation.fit(
             views.sample.cells, self.segment, len(self.segments), ordered, views.support.lacking
@@ -70,15 +79,18 @@ def _rate(times: Floats | None, rows: int) -> float | None:
     return float(0.9 * rows / (last - first)) if last > first else None
 
 
-def _distinct_share(numbers: Floats) -> float:
-    """Equal rows are copies only where chance cannot explain them: where two features vary nearly freely."""
-    if len(numbers) < 2:
-        return 1.0
-    hashes = (
-        np.ascontiguousarray(numbers).view(np.uint64)
-        * np.arange(1, 2 * len(numbers), 2, dtype=np.uint64)[:, None]
-    )
-    distinct = len(np.unique(np.sum(hashes ^ (hashes >> np.uint64(29)), axis=0)))
-    if distinct == numbers.shape[1] or sum(len(np.unique(row)) > distinct / 2 for row in numbers) < 2:
-        return 1.0
-    return float(distinct / numbers.shape[1])
+def _originals(numbers: Floats) -> Ints:
+    """Rows numbered in order, where a copy has the number of its original.
+
+    Equal rows are copies only where chance cannot explain them: where two features vary nearly freely, and
+    the row is not simply a common one, such as all zeros.
+    """
+    weights = np.arange(1, 2 * len(numbers), 2, dtype=np.uint64)[:, None]
+    hashes = np.ascontiguousarray(numbers).view(np.uint64) * weights
+    hashes = np.sum(hashes ^ (hashes >> np.uint64(29)), axis=0)
+    _, first, which, copies = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
+    rows = np.arange(len(which))
+    if len(first) == len(rows) or sum(len(np.unique(row)) > len(first) / 2 for row in numbers) < 2:
+        return rows
+    earliest = np.where(copies[which] > COMMON_ROW * len(rows), rows, first[which])
+    return np.unique(earliest, return_inverse=True)[1]

@@ -5,6 +5,7 @@ import zlib
 import numpy as np
 
 from monitor.arrays import Ints
+from monitor.bursts import comes_once
 from monitor.cells import FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
 from monitor.events import MISSING, UNSEEN
 
@@ -27,7 +28,8 @@ def category_cells(codes: Ints, categories: tuple[str, ...]) -> Ints:
 
 
 def with_singletons_unseen(codes: Ints, novelty: float) -> Ints:
-    """A reference's codes as fresh events would have them: a value seen once would have been new."""
+    """A reference's codes as fresh events would have them: a value that came once would have been new."""
     wanted = round(novelty * len(codes)) - np.count_nonzero(codes == UNSEEN)
-    singletons = np.flatnonzero(np.bincount(codes[codes >= 0]) == 1)[::-1][: max(wanted, 0)]
-    return np.where(np.isin(codes, singletons), UNSEEN, codes)
+    rarest = np.flatnonzero(comes_once(codes))[::-1]
+    passing = rarest[np.cumsum(np.bincount(codes[codes >= 0])[rarest]) <= wanted]
+    return np.where(np.isin(codes, passing), UNSEEN, codes)

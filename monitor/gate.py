@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 
 from monitor.arrays import Ints
 from monitor.blocks import Blocks
+from monitor.coercion import times_of
+from monitor.columns import columns_of
 from monitor.deciding import Ledger
 from monitor.errors import InputError
 from monitor.events import Events
@@ -89,13 +91,18 @@ class Monitor:
     def _prepare(self, batch: Any, timestamps: ArrayLike | None) -> tuple[Events, Ints]:
         events = self.encode(batch)
         if timestamps is not None:
-            events = events.timed(_one_each(timestamps, float, len(events), "timestamps"))
+            times = times_of(_one_each(columns_of({"time": timestamps})["time"], len(events), "timestamps"))
+            events = events.timed(np.where(np.isfinite(times), times, np.nan))
         if not self._events:
             self._calibration.segments.require_times(events)
         return self._calibration.segments.apply(events)
 
     def _ledger(self, events: Events, positions: ArrayLike | None) -> Ledger:
-        given = None if positions is None else _one_each(positions, np.uint64, len(events), "positions")
+        given = (
+            None
+            if positions is None
+            else _one_each(np.asarray(positions, np.uint64), len(events), "positions")
+        )
         views, d = self._calibration.views, self._learner.policy.raised_d
         return Ledger(events, self._events, given, views, self.settings.seed, d)
 
@@ -129,13 +136,7 @@ class Monitor:
             ledger.enter(learner.policy, learner.drift, *heard)
 
 
-def _one_each(values: ArrayLike, dtype: type, events: int, name: str) -> np.ndarray:
-    array = np.asarray(values)
-    if array.dtype.kind == "M" and name == "timestamps":
-        array = (array - np.datetime64(0, "s")) / np.timedelta64(1, "s")
-    if array.shape != (events,):
-        raise InputError(f"There are {events} events but {array.size} {name}; give one for each event.")
-    try:
-        return array.astype(dtype)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The {name} must be numbers: {error}") from error
+def _one_each(values: np.ndarray, events: int, name: str) -> np.ndarray:
+    if values.shape != (events,):
+        raise InputError(f"There are {events} events but {values.size} {name}; give one for each event.")
+    return values

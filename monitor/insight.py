@@ -10,6 +10,9 @@ from monitor.settings import Settings
 from monitor.views import Role
 from monitor.wander import RESTLESS
 
+SORTING_ADVICE = " If the table is sorted by anything but time, such as the label, reorder it or give --time."
+FEW_COPIES = 0.9
+"""Above this share of distinct rows, copies are not worth a note."""
 DEAF = 2.0
 """A feature that needs a shift of more standard deviations than this deserves a word."""
 
@@ -52,11 +55,10 @@ class Insight:
             )
         if deaf := named(own[shifts[own] > DEAF]):
             notes.append(
-                f"Only large changes will be seen in {_some(deaf)}: "
-                "the rows' own order shows slow, wide swings. That is right for seasons. If the table is "
-                "sorted by anything but time, such as the label, reorder it or name a column with --time."
+                f"Only large changes will be seen in {_some(deaf)}: the reference shows slow, wide swings. "
+                "That is right for seasons." + (SORTING_ADVICE if calibration.rate is None else "")
             )
-        if calibration.distinct < 0.9:
+        if calibration.distinct < FEW_COPIES:
             notes.append(f"{1 - calibration.distinct:.0%} of the rows are duplicates, and add no precision.")
         if calibration.segments.name is not None and (thin := calibration.segments.thin):
             notes.append(f"Too few rows, so outside the reference: segments {_some(thin)}.")

@@ -42,21 +42,21 @@ class Projection:
         # The more columns there are to a row, the less their covariance is to be trusted.
         floor = MIN_VARIANCE + (len(columns) / rows if residuals else 0)
 
-        def moments(
-            less_rows: int = 0, less_sums: Floats | int = 0, less_products: Floats | int = 0
-        ) -> tuple[Floats, Floats]:
-            centre = (sums - less_sums) / (rows - less_rows)
-            return centre, (products - less_products) / (rows - less_rows) - centre @ centre.T
+        def moments(less: tuple[int, Floats | int, Floats | int] = (0, 0, 0)) -> tuple[Floats, Floats]:
+            centre = (sums - less[1]) / (rows - less[0])
+            return centre, (products - less[2]) / (rows - less[0]) - centre @ centre.T
 
         # A table's component below the Marchenko-Pastur edge is an accident of the sample. An embedding's
         # component without variance holds only rounding, which the distance covers.
         edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2 if residuals else MIN_VARIANCE
         real = int(np.count_nonzero(np.linalg.eigvalsh(moments()[1]) > edge))
         components = min(components, real if residuals else max(real, 1))
-        whole, *others = (
-            Projection._of(*moments(*part), floor, components, residuals) for part in [(), *parts]
-        )
+        whole = Projection._of(*moments(), floor, components, residuals)
         seen = np.hstack([whole.channels(fold) for fold in folds])
+        if not residuals and np.ptp(seen[-1]) == 0:
+            # The components span the data, so none was picked by luck; a correction would displace clusters.
+            return whole, seen
+        others = (Projection._of(*moments(part), floor, components, residuals) for part in parts)
         unseen = np.hstack([other.channels(fold) for other, fold in zip(others, folds, strict=True)])
         return whole, _as_if_fresh(seen, unseen)
 

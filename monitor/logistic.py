@@ -3,6 +3,7 @@
 Terms are added greedily while one is significant. A few good ones give a smooth estimate with little noise.
 """
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -46,7 +47,9 @@ class Logistic:
             terms = terms or [found[0][1]]
             columns += [term(channels, cells) for term in terms]
             table = np.array(columns, float).T
-            regression.fit(table, live, sample_weight=weights)
+            # Samples that separate completely upset the solver, whose last step is good enough.
+            with warnings.catch_warnings(action="ignore"):
+                regression.fit(table, live, sample_weight=weights)
             model = Logistic((*model.terms, *terms), tuple(regression.coef_[0]), regression.intercept_[0])
             score = table @ regression.coef_[0] + model.intercept
         return model

@@ -23,9 +23,6 @@ from monitor.wander import RESTLESS, Wander
 from monitor.watch import Watch
 from monitor.witness import Witness
 
-HALF_RUNS = 32
-"""The reference is dealt into halves in this many runs: both see every season, few neighbours are parted."""
-MIN_RUN = 256
 MAX_ROWS = 8192
 """Reference rows used on each side, which bounds the time that training takes."""
 
@@ -45,12 +42,10 @@ class Trial:
     ) -> None:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
-        rows = len(calibration.segment)
-        first_half = np.arange(rows) * min(HALF_RUNS, 2 * -(-rows // (2 * MIN_RUN))) // rows % 2 == 0
-        training = np.flatnonzero(first_half)
+        training = np.flatnonzero(calibration.first_half)
         size = min(2 * len(live.segment), MAX_ROWS)
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
-        held_out = _whole_blocks(np.flatnonzero(~first_half))
+        held_out = _whole_blocks(np.flatnonzero(~calibration.first_half))
 
         # A restless feature would let the witness tell the season instead of the drift.
         steady = views.watched & (active | (wander.size < RESTLESS))

@@ -15,7 +15,7 @@ from monitor.backtest import LEVELS, run_backtest
 from monitor.distance import KINDS, SHAPE, Expectation
 from monitor.settings import BLOCK
 
-P_VALUE, SHAPE_P_VALUE = 1e-6, 5e-8
+P_VALUE, SHAPE_P_VALUE = 3e-7, 2e-8
 """The chance of false evidence in one window, shared among the views. Keeps alerts under 1 a million."""
 FEWEST_VIEWS = 16
 """Fewer views, and the witness alone, get no larger share than one of this many."""

@@ -24,6 +24,11 @@ def number(value: float) -> str:
 
 
 def percent(share: float) -> str:
+    """Never rounds to nothing, nor to everything."""
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.99 < share < 1:
+        return "99%"
     return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
 
 

@@ -18,7 +18,8 @@ def describe(result: Comparison) -> Iterator[str]:
     yield f"p-value     {_p(result.p_value)} ({result.classifier}, alpha {result.alpha:g})"
     textbook = f"p {_p(result.accuracy_p_value)}, power {result.power:.2f}"
     yield f"accuracy    {result.accuracy:.3f} held out ({textbook})"
-    yield f"magnitude   at least {result.magnitude:.1%} of rows differ; about {result.distance:.1%} seen"
+    bound = min(result.magnitude, 0.999)
+    yield f"magnitude   at least {bound:.1%} of rows differ; about {result.distance:.1%} seen"
     if result.t_test_p_value is not None:
         yield f"t-test      p {_p(result.t_test_p_value)} for equal means"
     if result.bounds:

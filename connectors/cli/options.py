@@ -24,7 +24,7 @@ class ColumnTypes:
 @dataclass(frozen=True, kw_only=True)
 class Columns(ColumnTypes):
     segment: str | None = None
-    """A categorical column whose values are each watched apart, such as a region."""
+    """A column such as a region, or `hour` or `weekday` of the event time, whose mix may change freely."""
 
 
 DEFAULT_TYPES = ColumnTypes()

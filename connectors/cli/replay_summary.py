@@ -8,7 +8,7 @@ from rich.table import Table
 
 from connectors.cli.terminal import console, printable
 from connectors.page.costs import cost_sentences
-from connectors.page.words import moment, percent, verdict
+from connectors.page.words import moment, verdict
 from connectors.paging import Paging
 from connectors.pipeline import Snapshot
 from connectors.replaying import Replay
@@ -16,6 +16,7 @@ from connectors.tables.batch import Batch
 from monitor.results import REASONS, Alert
 from monitor.review import Pick
 from monitor.tradeoff import Trial
+from monitor.wording import percent
 
 SHOWN_ALERTS = 12
 SHOWN_CHANGES = 3

@@ -7,9 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from connectors.demo.producer import Act
-from connectors.page.words import percent, verdict
+from connectors.page.words import verdict
 from connectors.pipeline import Snapshot
 from monitor.results import AlertState
+from monitor.wording import percent
 
 LEVELS = " ▁▂▃▄▅▆▇█"
 FULL_LEVEL = 0.4

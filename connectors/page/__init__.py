@@ -7,11 +7,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from connectors.page.charts import cell_chart, timeline_chart
 from connectors.page.costs import cost_sentences, setting_of, tradeoff_plots
-from connectors.page.words import moment, percent, verdict
+from connectors.page.words import moment, verdict
 from connectors.paging import Paging
 from connectors.pipeline import Snapshot
 from monitor.results import REASONS
 from monitor.tradeoff import Trial
+from monitor.wording import percent
 
 PLOTTED_FEATURES = 6
 

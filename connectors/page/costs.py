@@ -4,9 +4,10 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from connectors.page.words import percent, times
+from connectors.page.words import times
 from connectors.pipeline import Snapshot
 from monitor.tradeoff import Trial
+from monitor.wording import percent
 
 
 @dataclass(frozen=True)

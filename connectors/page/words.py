@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from connectors.pipeline import Snapshot
+from monitor.wording import percent
 
 NAMED_FEATURES = 4
 _EPOCH = datetime.fromtimestamp(0, UTC)
@@ -33,15 +34,7 @@ def _drift_verdict(snapshot: Snapshot) -> str:
         return f"No drift {'now' if snapshot.live else 'at the end'}, but there was earlier{place}."
     if snapshot.decisions[-1] > snapshot.decided / 2:
         return "Most events are invalid, so little can be said about drift."
-    return f"No drift found in {snapshot.decided:,} events."
-
-
-def percent(share: float) -> str:
-    if 0 < share < 0.001:
-        return "<0.1%"
-    if 0.99 < share < 1:
-        return "99%"
-    return f"{share:.1%}" if 0 < share < 0.0995 else f"{share:.0%}"
+    return f"No drift found in {snapshot.decided:,} event{'s' * (snapshot.decided != 1)}."
 
 
 def times(cost: float) -> str:

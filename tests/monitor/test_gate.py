@@ -4,6 +4,7 @@ import doctest
 import re
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import monitor.gate
@@ -47,6 +48,15 @@ def test_an_alert_says_what_changed_and_when(rng, reference):
     assert float(after.replace(",", "")) == pytest.approx(100 * np.exp(3.7), rel=0.4)
     assert 950 <= alert.began_index <= alert.index <= 1064
     assert (alert.time, alert.began_time) == (5000 + alert.index, 5000 + alert.began_index)
+
+
+def test_timestamps_may_be_zoned_dates_or_infinite(rng, reference):
+    table = payments(rng, 400)
+    table["amount"][200:] *= 100
+    zoned = pd.Series(pd.date_range("2024-01-01 01:00", periods=400, freq="s", tz="Europe/Paris"))
+    (alert, *_) = Monitor(reference).decide(table, zoned).alerts
+    assert alert.time == 1_704_067_200 + alert.index
+    assert Monitor(reference).decide(table, np.full(400, np.inf)).alerts[0].time is None
 
 
 def test_a_second_incident_is_announced_and_both_resolve(rng, reference):

@@ -72,6 +72,13 @@ def test_short_and_low_rank_vectors_are_quiet_and_still_watched(rng, width):
     assert gate.decide(probabilities(500, favour=4)).alerts
 
 
+def test_a_reference_of_few_rows_copied_many_times_is_quiet():
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        reference = Reference.fit(columns(rng.choice(base(rng, 300, features=5), 3000)))
+        assert not watch(reference, columns(base(rng, 8000, features=5))).alerts
+
+
 def test_day_and_night_is_quiet_and_a_steady_feature_is_still_watched(rng):
     reference = Reference.fit(thin_week(rng), time="time")
     assert set(reference.insight.restless) == {"x0", "x1", "x2", "x3", "x4"}
