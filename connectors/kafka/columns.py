@@ -1,6 +1,6 @@
 """Notices a reference column that the topic never carries, such as the label."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from connectors.kafka.batch import Batch
@@ -19,11 +19,11 @@ class ColumnWatch:
         self._schema, self._mute, self._parse = schema, set(mute), parse
         self._events: list[Any] = []
 
-    def see(self, batch: Batch, both_edges: Callable[[int], Batch]) -> None:
+    def see(self, batches: Sequence[Batch], both_edges: Callable[[int], Batch]) -> None:
         """`both_edges` reads that many of the topic's oldest messages, and of its newest."""
         if len(self._events) >= ENOUGH_EVENTS:
             return
-        self._events += self._readable(batch[:SAMPLE])
+        self._events += self._readable(Batch.join(batches)[:SAMPLE])
         if len(self._events) < ENOUGH_EVENTS or not self._absent(self._events):
             return
         # If the topic once had the column, it has vanished. That is drift, and no reason to refuse to start.

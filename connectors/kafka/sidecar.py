@@ -160,7 +160,7 @@ class _Sidecar:
         log.info("Assigned partitions %s of %s.", owned, job.input_topic)
 
     def _deliver(self, turn: Turn, membership: Membership) -> None:
-        self._columns.see(turn.history or turn.learned, self._both_edges)
+        self._columns.see((turn.history, turn.learned, turn.early), self._both_edges)
         outgoing, timestamps = self._gate.handle(turn)
         if not outgoing:
             return
