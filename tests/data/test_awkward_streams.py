@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from monitor import InputError, Monitor, Reference
+from tests.data.samples import merchant_visits
 
 ROWS, CALM, CHANGED = 5000, 4000, 2500
 QUIET_ABSTENTION = 0.005
@@ -23,6 +24,10 @@ def choice(*values):
 
 def merchants(r, n):
     return np.array([f"m{i}" for i in r.zipf(1.3, n)], object)
+
+
+def visits(r, n):
+    return merchant_visits(n, r)
 
 
 def surge(r, n):
@@ -74,6 +79,7 @@ CHANGES = {
     "lost leading zero": (choice("01234", "10115"), choice(1234, 10115), "1234"),
     "mixed column": (choice(1, 2.0, "3", "4+"), choice(1, "4+", "4+"), ""),
     "surge of new values": (merchants, surge, "new-"),
+    "surge among repeat visits": (visits, with_share(0.5, "new-a", visits), "new-a"),
     "topic at 384": (topics(384, [0.5, 0.5, 0]), topics(384, [0.35, 0.35, 0.3]), ""),
     "topic at 768": (topics(768, [0.5, 0.5, 0]), topics(768, [0.35, 0.35, 0.3]), ""),
 }
