@@ -12,14 +12,17 @@ from scipy.special import chdtri, ndtri
 
 from monitor.arrays import Floats, Ints
 from monitor.backtest import LEVELS, run_backtest
-from monitor.distance import KINDS, SHAPE, Expectation
+from monitor.distance import KINDS, LOCATION, SCALE, SHAPE, Expectation
 from monitor.settings import BLOCK
 
-P_VALUE, SHAPE_P_VALUE = 3e-7, 2e-8
-"""The chance of false evidence in one window, shared among the views. Keeps alerts under 1 a million."""
+LOCATION_P_VALUE, SCALE_P_VALUE, SHAPE_P_VALUE = 5e-7, 3e-6, 3e-8
+"""The chance of false evidence in one window, shared among the views: under one alert in a million events.
+
+Cells cut off the scale's tail, so it is passed less often than its figure says, and G's more often.
+"""
 FEWEST_VIEWS = 16
 """Fewer views, and the witness alone, get no larger share than one of this many."""
-FEW_ROWS = 35
+FEW_ROWS = 45
 """Wander measured on a reference worth this many independent rows, or fewer, is doubled."""
 MARGIN = 1.3
 """A correlated view is allowed at least this times the furthest that the reference went in as many rows."""
@@ -33,8 +36,8 @@ RESTLESS = 0.1
 
 @dataclass(frozen=True)
 class Wander:
-    evidence: float
-    """How many standard deviations make evidence."""
+    evidence: Floats
+    """(KINDS, 1, views). How many standard deviations make evidence; for the shape, above sqrt(freedom)."""
     variance: Floats
     """(KINDS, LEVELS, views). A distance's variance beyond that of independent rows."""
     bulk: Floats
@@ -43,40 +46,37 @@ class Wander:
     """(KINDS, 1, views). The largest distance of any stretch, less its noise."""
     freedom: Floats
     """(views,). Degrees of freedom of the shape distance."""
-    shape_evidence: Floats
-    """(views,). How far above sqrt(freedom) the root of G makes evidence."""
 
     @staticmethod
     def fit(tallies: Ints, expectation: Expectation, longest: int) -> "Wander":
         """`tallies` are the reference's blocks in order, in unbroken runs of `longest`."""
         freedom = (np.count_nonzero(expectation.pooled.shares, axis=1) - 1).clip(1)
-        views = max(len(freedom), FEWEST_VIEWS)
-        evidence = float(-ndtri(P_VALUE / views / 2))
-        shape_evidence = np.sqrt(chdtri(freedom, SHAPE_P_VALUE / views)) - np.sqrt(freedom)
+        evidence = _evidence(freedom)
         backtest = run_backtest(tallies, expectation, freedom, longest)
         rows = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
         variance, bulk = (backtest.dispersion - 1) / rows, (backtest.bulk - 1) * freedom / rows
 
         # Few independent rows make the measurement itself uncertain, as in Student's t. The views measured
         # too low are the ones at risk, so none is taken to be surer than the median.
-        doubt = np.minimum(1 + FEW_ROWS * backtest.dispersion.max(axis=(0, 1)) / (len(tallies) * BLOCK), 2)
+        effective_rows = len(tallies) * BLOCK / backtest.dispersion.max(axis=(0, 1))
+        doubt = 1 + np.minimum(FEW_ROWS / effective_rows, 1) ** 1.5
         doubt = np.maximum(doubt, np.median(doubt))
         variance, bulk = variance * doubt**2, bulk * doubt**2
         # The tail of G follows its slowest component, which is usually a contrast.
         variance[SHAPE] = np.maximum(variance[SHAPE], 0.7 * variance[:SHAPE].max(axis=0))
 
         # Rare episodes, such as snow, reach further than their variance says.
-        reach = MARGIN * backtest.peaks / evidence
-        reach[SHAPE] = (MARGIN * backtest.peaks[SHAPE] - np.sqrt(freedom / rows + bulk)) / shape_evidence
+        reach = MARGIN * backtest.peaks
+        reach[SHAPE] -= np.sqrt(freedom / rows + bulk)
+        reach /= evidence
         variance = np.maximum(variance, (reach.clip(0) ** 2 - 1 / rows) * variance.any(axis=(0, 1)))
 
-        sizes = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
+        sizes, bulk_sizes = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
+        # A mean that wanders also moves the mean square, by too little for the backtest to be sure of.
+        sizes[SCALE] = np.maximum(sizes[SCALE], np.minimum(sizes[LOCATION], 0.5) ** 2)
         noise = np.sqrt(np.where(np.arange(KINDS)[:, None, None] == SHAPE, freedom, 1) / rows)
         furthest = (backtest.peaks - noise).max(axis=1, keepdims=True).clip(0) * np.median(doubt)
-        return Wander(
-            evidence,
-            *(each.astype(np.float32) for each in (*sizes, furthest, freedom, shape_evidence)),
-        )
+        return Wander(*(each.astype(np.float32) for each in (evidence, sizes, bulk_sizes, furthest, freedom)))
 
     def at_least(self, other: "Wander", views: Ints) -> "Wander":
         """For a view fitted to the live stream from other `views`.
@@ -101,11 +101,8 @@ class Wander:
         steady = self._in_deviations * np.sqrt(noise)
         if self.is_nil:
             return steady
-        deviation = np.sqrt(noise + _over(self.variance, rows))
-        limits = self.evidence * deviation
-        limits[SHAPE] = (
-            np.sqrt(self.freedom * noise + _over(self.bulk, rows)) + self.shape_evidence * deviation[SHAPE]
-        )
+        limits = self.evidence * np.sqrt(noise + _over(self.variance, rows))
+        limits[SHAPE] += np.sqrt(self.freedom * noise + _over(self.bulk, rows))
         return np.minimum(limits, steady + HEADROOM * self.furthest)
 
     def largest_variance(self, rows: Floats) -> Floats:
@@ -132,9 +129,17 @@ class Wander:
 
     @cached_property
     def _in_deviations(self) -> Floats:
-        limits = np.full((KINDS, 1, len(self.freedom)), self.evidence, np.float32)
-        limits[SHAPE] = np.sqrt(self.freedom) + self.shape_evidence
+        limits = self.evidence.copy()
+        limits[SHAPE] += np.sqrt(self.freedom)
         return limits
+
+
+def _evidence(freedom: Ints) -> Floats:
+    views = max(len(freedom), FEWEST_VIEWS)
+    evidence = np.full((KINDS, 1, len(freedom)), -ndtri(LOCATION_P_VALUE / views / 2))
+    evidence[SCALE] = -ndtri(SCALE_P_VALUE / views / 2)
+    evidence[SHAPE] = np.sqrt(chdtri(freedom, SHAPE_P_VALUE / views)) - np.sqrt(freedom)
+    return evidence
 
 
 def _as_sizes(excess: Floats, blocks: int) -> Floats:
