@@ -20,6 +20,8 @@ from monitor.results import Alert, Decision, Decisions
 from monitor.settings import BLOCK, Settings
 from monitor.status import Status
 
+NUMPY_BUFFER = 512
+
 
 class Monitor:
     """Decides, for each event of a stream, whether a model should answer it. Not thread-safe.
@@ -107,10 +109,21 @@ class Monitor:
         return Ledger(events, self._events, given, views, self.settings.seed, d)
 
     def _learn(self, events: Events, segment: Ints, ledger: Ledger | None) -> tuple[Alert, ...]:
-        """Feed whole blocks to the learner. Each is weighed by the policy that was in force before it."""
-        learner, blocks, alerts = self._learner, self._blocks, []
+        blocks = self._blocks
         blocks.add(events, segment, self._events)
         self._events += len(events)
+        alerts = self._learn_blocks(ledger) if blocks.ready else ()
+        rest = blocks.hold()
+        if ledger is not None:
+            self._weigh(rest, ledger)
+        return alerts
+
+    @np.errstate()
+    def _learn_blocks(self, ledger: Ledger | None) -> tuple[Alert, ...]:
+        """Each block is weighed by the policy that was in force before it."""
+        # numpy copies broadcast rows that are shorter than its buffer. `errstate` restores the size.
+        np.setbufsize(NUMPY_BUFFER)
+        learner, blocks, alerts = self._learner, self._blocks, []
         while blocks.ready:
             ready, stretch = blocks.peek(learner.room, self._calibration.views)
             cells, scores = learner.examiner.hear(stretch.encoded)
@@ -124,9 +137,6 @@ class Monitor:
                 self._narrator.describer.novelties.update(ready.unseen[:, : new.stop])
             if reviewed and (alert := self._narrator.announce()):
                 alerts.append(alert)
-        rest = blocks.hold()
-        if ledger is not None:
-            self._weigh(rest, ledger)
         return tuple(alerts)
 
     def _weigh(self, valid: Events, ledger: Ledger) -> None:

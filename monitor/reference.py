@@ -92,7 +92,11 @@ class Reference:
         kept = order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]
         sample = replace(events[scattered(kept, picked, in_place=len(kept) < len(order))], unseen=None)
         reference = Reference(schema, sample, len(usable), segment, findings, sorted_by)
-        reference.calibration()
+        distinct = round(reference.calibration().distinct * len(sample))
+        if distinct < min(MIN_ROWS, len(sample) // 2):
+            raise InputError(
+                f"The reference is copies of {distinct} rows and needs at least {MIN_ROWS} distinct ones."
+            )
         return reference
 
     @cached_property

@@ -176,6 +176,11 @@ def test_a_small_reference_is_refused_with_the_size_needed(rng):
         Reference.fit(payments(rng, 100))
 
 
+def test_copies_do_not_make_a_small_reference_large(rng):
+    with pytest.raises(InputError, match="copies of 100 rows"):
+        Reference.fit({name: np.tile(values, 40) for name, values in payments(rng, 100).items()})
+
+
 def test_a_refused_batch_leaves_the_monitor_as_it_was(rng, reference):
     gate, table = Monitor(reference), payments(rng, 100)
     with pytest.raises(InputError, match="100 events but 3 timestamps"):
