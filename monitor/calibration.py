@@ -8,6 +8,7 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.counts import tally_blocks
 from monitor.distance import Expectation
+from monitor.embedding import teaching_rows
 from monitor.errors import InputError
 from monitor.events import Events
 from monitor.persistence import roughness
@@ -42,6 +43,10 @@ class Calibration:
         if set(names) <= set(mute):
             raise InputError("Every feature is muted, which leaves nothing to watch.")
         self.muted = frozenset(mute)
+        teaching = teaching_rows(len(sample)) & bool(len(sample.vectors))
+        teaching_vectors, kept = sample.vectors[:, teaching], 1 - teaching.mean()
+        if teaching.any():
+            sample, rows, unbroken = sample[~teaching], round(rows * kept), round(unbroken * kept)
         self.rate = _rate(sample.times, rows)
         """Reference rows a second, where it has times."""
 
@@ -51,7 +56,7 @@ class Calibration:
         if self.sample.unseen is not None:
             known = np.equal(self.sample.unseen, None).all(axis=0)  # type: ignore[call-overload]
             self.sample, self.segment = self.sample[known], self.segment[known]
-        self.views = views = Views(self.schema, self.sample, mute)
+        self.views = views = Views(self.schema, self.sample, teaching_vectors, mute)
 
         originals = _originals(self.sample.numbers)
         self.distinct = float(originals.max() + 1) / len(originals)

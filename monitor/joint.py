@@ -16,10 +16,10 @@ MIN_VARIANCE = 0.02
 
 @dataclass(frozen=True)
 class Projection:
-    """Maps standardised columns (width, n) to channels of about unit variance, (channels, n).
+    """Maps normal scores (width, n) to channels of about unit variance, (channels, n).
 
-    With `residuals`: each column's residual given the others, the leading principal components, and the
-    Mahalanobis distance. Without, for embeddings: the components, and the distance from their span.
+    They are each column's residual given the others, the leading principal components, and the
+    Mahalanobis distance.
     """
 
     matrix: Floats
@@ -27,11 +27,10 @@ class Projection:
     centre: Floats
     """(width, 1)."""
     weights: Floats
-    """(width or components, 1). What each row of the product counts for in the distance."""
-    residuals: bool
+    """(width, 1). The roots of the precision matrix's diagonal."""
 
     @staticmethod
-    def fit(columns: Floats, components: int, *, residuals: bool) -> tuple["Projection", Floats]:
+    def fit(columns: Floats, components: int) -> tuple["Projection", Floats]:
         """The projection, and its own rows' channels as those of fresh rows would be spread.
 
         A model finds the rows that it was fitted on too typical. Cross-validation measures by how much.
@@ -40,51 +39,37 @@ class Projection:
         parts = [(fold.shape[1], fold.sum(axis=1, keepdims=True), fold @ fold.T) for fold in folds]
         rows, sums, products = (np.sum(each, axis=0) for each in zip(*parts, strict=True))
         # The more columns there are to a row, the less their covariance is to be trusted.
-        floor = MIN_VARIANCE + (len(columns) / rows if residuals else 0)
+        floor = MIN_VARIANCE + len(columns) / rows
 
         def moments(less: tuple[int, Floats | int, Floats | int] = (0, 0, 0)) -> tuple[Floats, Floats]:
             centre = (sums - less[1]) / (rows - less[0])
             return centre, (products - less[2]) / (rows - less[0]) - centre @ centre.T
 
-        # A table's component below the Marchenko-Pastur edge is an accident of the sample. An embedding's
-        # component without variance holds only rounding, which the distance covers.
-        edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2 if residuals else MIN_VARIANCE
-        real = int(np.count_nonzero(np.linalg.eigvalsh(moments()[1]) > edge))
-        components = min(components, real if residuals else max(real, 1))
-        whole = Projection._of(*moments(), floor, components, residuals)
+        # Below the Marchenko-Pastur edge, a component is an accident of the sample.
+        edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2
+        components = min(components, int(np.count_nonzero(np.linalg.eigvalsh(moments()[1]) > edge)))
+        whole = Projection._of(*moments(), floor, components)
         seen = np.hstack([whole.channels(fold) for fold in folds])
-        if not residuals and np.ptp(seen[-1]) == 0:
-            # The components span the data, so none was picked by luck; a correction would displace clusters.
-            return whole, seen
-        others = (Projection._of(*moments(part), floor, components, residuals) for part in parts)
+        others = (Projection._of(*moments(part), floor, components) for part in parts)
         unseen = np.hstack([other.channels(fold) for other, fold in zip(others, folds, strict=True)])
         return whole, _as_if_fresh(seen, unseen)
 
     @staticmethod
-    def _of(
-        centre: Floats, covariance: Floats, floor: float, components: int, residuals: bool
-    ) -> "Projection":
+    def _of(centre: Floats, covariance: Floats, floor: float, components: int) -> "Projection":
         variances, axes = np.linalg.eigh(covariance)
         variances = variances.clip(0) + floor
         leading, spread = axes[:, ::-1][:, :components].T, np.sqrt(variances[::-1][:components, None])
-        matrix, weights = leading / spread, spread**2
-        if residuals:
-            precision = (axes / variances) @ axes.T
-            weights = np.sqrt(np.diag(precision))[:, None]
-            matrix = np.vstack([precision / weights, matrix])
-        return Projection(on_grid(matrix, 16), on_grid(centre, 8), weights, residuals)
+        precision = (axes / variances) @ axes.T
+        weights = np.sqrt(np.diag(precision))[:, None]
+        matrix = np.vstack([precision / weights, leading / spread])
+        return Projection(on_grid(matrix, 16), on_grid(centre, 8), weights)
 
     def channels(self, columns: Floats) -> Floats:
         centred = on_grid(columns, 8) - self.centre
         width = len(centred)
         result = np.empty((len(self.matrix) + 1, centred.shape[1]))
         linear = np.matmul(self.matrix, centred, out=result[:-1])
-        if self.residuals:
-            squared = np.einsum("ij,ij->j", on_grid(linear[:width] * self.weights, 12), centred)
-        else:
-            explained = on_grid(linear**2 * self.weights, 12).sum(axis=0)
-            # Where the components span everything, what is left is rounding.
-            squared = (np.einsum("ij,ij->j", centred, centred) - explained).clip(MIN_VARIANCE * width)
+        squared = np.einsum("ij,ij->j", on_grid(linear[:width] * self.weights, 12), centred)
         result[-1] = np.sqrt(2 * squared.clip(0)) - np.sqrt(2 * width)
         return result.astype(np.float32)
 

@@ -44,8 +44,11 @@ class Encoded:
 
 
 class Views:
-    def __init__(self, schema: Schema, sample: Events, unwatched: Collection[str]) -> None:
-        """`unwatched` features keep their own view, for display, but enter no other."""
+    def __init__(self, schema: Schema, sample: Events, teaching: Floats, unwatched: Collection[str]) -> None:
+        """`teaching` holds embeddings from rows that are not in `sample`.
+
+        `unwatched` features keep their own view, for display, but enter no other.
+        """
         numeric, embedded, categorical = map(schema.of_kind, (Kind.NUMERIC, Kind.EMBEDDING, Kind.CATEGORICAL))
         self._ruler, self._reach = Ruler.fit(sample.numbers), Reach.fit(sample.numbers)
         cells = self._numeric_cells(sample.numbers)
@@ -62,7 +65,7 @@ class Views:
         """The numeric features that the joint channels are made from."""
         self.projection = None
         if len(self.joined) > 1:
-            self.projection, channels = Projection.fit(scores[self.joined], COMPONENTS, residuals=True)
+            self.projection, channels = Projection.fit(scores[self.joined], COMPONENTS)
             derived.append(channels)
             joint = len(channels) - len(self.joined)
             self.features += [numeric[row].name for row in self.joined] + [None] * joint
@@ -71,7 +74,8 @@ class Views:
         self._embeddings: list[tuple[slice, EmbeddingChannels]] = []
         for feature, stop in zip(embedded, np.cumsum([feature.width for feature in embedded]), strict=True):
             rows = slice(stop - feature.width, stop)
-            embedding, channels = EmbeddingChannels.fit(sample.vectors[rows])
+            embedding = EmbeddingChannels.fit(teaching[rows], sample.vectors[rows])
+            channels = embedding.channels(sample.vectors[rows])
             self._embeddings.append((rows, embedding))
             derived.append(channels)
             self.features += [feature.name] * len(channels)

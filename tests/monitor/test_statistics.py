@@ -79,6 +79,12 @@ def test_a_reference_of_few_rows_copied_many_times_is_quiet():
         assert not watch(reference, columns(base(rng, 8000, features=5))).alerts
 
 
+@pytest.mark.parametrize("classes", [10, 30, 150])
+def test_confident_class_probabilities_are_quiet(rng, classes):
+    reference, live = ({"classes": rng.dirichlet(np.full(classes, 0.05), 4000)} for _ in range(2))
+    assert Monitor(Reference.fit(reference)).decide(live).accepted.all()
+
+
 def test_day_and_night_is_quiet_and_a_steady_feature_is_still_watched(rng):
     reference = Reference.fit(thin_week(rng), time="time")
     assert set(reference.insight.restless) == {"x0", "x1", "x2", "x3", "x4"}
