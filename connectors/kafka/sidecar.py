@@ -60,7 +60,6 @@ class _Sidecar:
         self._transactional_id = f"{job.group}-{uuid.uuid4()}" if job.delivery == "exactly-once" else None
         self._outcomes = OutcomeFeed(job, pipeline, job.mean_cost) if job.mean_cost else None
         self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
-        self._first_partition_count = 0
         self._failing_since: float | None = None
 
     def run(self) -> None:
@@ -88,7 +87,6 @@ class _Sidecar:
         job, connection, library = self._job, self._connection, library_of(self._connection)
         self._admin = clients.enter_context(closing(library.Admin(connection)))
         self._partition_count = partitions_of(self._admin, job.input_topic, "READ")
-        self._first_partition_count = self._first_partition_count or self._partition_count
         outputs = {topic: partitions_of(self._admin, topic, "WRITE") for topic in job.outputs.values()}
         self._router = Router(job, self._pipeline.monitor.reference.id, outputs)
         self._member, self._own_reader, self._other_reader = (
@@ -139,15 +137,8 @@ class _Sidecar:
     def _start(self, membership: Membership) -> None:
         job, pipeline, owned = self._job, self._pipeline, membership.partitions
         self._probe(now=True)
-        committed = self._member.committed(owned) if owned else {}
+        committed = self._resume_from(owned) if owned else {}
         extent = Extent(self._member, self._partition_count)
-        if job.start_from == "latest":
-            # Committed at once, or a crash before the first event would skip ahead again.
-            # A partition that was added while running is new, so all of it is wanted.
-            unset = [at for at in owned if at not in committed and at < self._first_partition_count]
-            if unset:
-                committed |= {partition: extent.ends[partition] for partition in unset}
-                self._member.commit({partition: committed[partition] for partition in unset})
         self._committed = first_undecided(extent, committed, owned)
         settings = pipeline.monitor.settings
         if pipeline.monitor.status().events:
@@ -158,6 +149,16 @@ class _Sidecar:
             job, pipeline, self._parse, self._router, self._feed.undecided_from, self._outcomes, self._review
         )
         log.info("Assigned partitions %s of %s.", owned, job.input_topic)
+
+    def _resume_from(self, owned: list[int]) -> Offsets:
+        """Only a new group skips the past. In any other, a partition without an offset is new and wanted."""
+        committed, every = self._member.committed(owned), range(self._partition_count)
+        if self._job.start_from != "latest" or len(committed) == len(owned):
+            return committed
+        if not committed and not self._member.committed(every):
+            # For the other replicas too, or they would take their partitions for new ones.
+            self._member.commit(self._member.ends(every))
+        return self._member.committed(owned)
 
     def _deliver(self, turn: Turn, membership: Membership) -> None:
         self._columns.see((turn.history, turn.learned, turn.early), self._both_edges)

@@ -189,6 +189,20 @@ def test_starting_from_latest_skips_the_past_and_nothing_later(deployment):
     assert deployment.audit() == (100, 0)
 
 
+def test_starting_from_latest_keeps_a_partition_that_was_added_while_stopped(deployment):
+    deployment.produce(payments(100, seed=1))
+    for replica in [deployment.start(start_from="latest") for _ in range(2)]:
+        replica.ready()
+    for replica in deployment.replicas:
+        replica.stop()
+    grown = deployment.broker.admin.create_partitions([NewPartitions(deployment.input, 5)])
+    grown[deployment.input].result()
+    produce(deployment.broker, deployment.input, [b"junk"], partition=4)
+    deployment.start(start_from="latest")
+    wait_until(deployment.decisions, "the new partition is decided", deployment.logs)
+    assert [decision["partition"] for decision in deployment.decisions()] == [4]
+
+
 def test_an_upstream_transaction_counts_only_once_committed(deployment):
     upstream = Producer(
         {"bootstrap.servers": deployment.broker.address, "transactional.id": deployment.input}
