@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 import httpx2
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroDeserializer
-from confluent_kafka.schema_registry.error import SchemaRegistryError
+from confluent_kafka.schema_registry.error import OAuthTokenError, SchemaRegistryError
 from confluent_kafka.schema_registry.json_schema import JSONDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
 from confluent_kafka.serialization import MessageField, SerializationContext
@@ -27,6 +27,8 @@ from monitor.limits import MAX_MESSAGE_BYTES
 log = logging.getLogger(__name__)
 
 NO_SUCH_SCHEMA = 40403
+_BAD_URL = "--registry-url is no valid URL. Give it as https://HOST:PORT."
+"""Without the library's words, which may quote a password."""
 _WRITERS_SCHEMA_ONLY: dict[str, Any] = {"subject.name.strategy": lambda *_: None}
 """Without a subject, the deserialisers ask only for the schema that a message names, and run no rules."""
 
@@ -60,6 +62,12 @@ def registry_parser(encoding: Encoding, topic: str) -> Parser:
         except httpx2.HTTPError as error:
             raise KafkaTrouble(
                 redact(f"Cannot reach the Schema Registry ({error}). Check --registry-url.")
+            ) from None
+        except httpx2.InvalidURL:
+            raise InputError(_BAD_URL) from None
+        except OAuthTokenError:
+            raise KafkaTrouble(
+                "Cannot get a token for the Schema Registry. Check its issuer and each --registry-property."
             ) from None
         except KafkaTrouble:
             raise
@@ -97,7 +105,10 @@ def _deserialiser(encoding: Encoding) -> Any:
 
 def _client(encoding: Encoding) -> SchemaRegistryClient:
     url = encoding.registry_url or ""
-    secret(unquote(secret(urlsplit(url).password or "")))
+    try:
+        secret(unquote(secret(urlsplit(url).password or "")))
+    except ValueError:
+        raise InputError(_BAD_URL) from None
     # The sidecar's loop does the retrying, and stays stoppable while it does.
     properties: dict[str, Any] = {"url": url, "timeout": TIMEOUT, "max.retries": 0}
     if encoding.registry_username:

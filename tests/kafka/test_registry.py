@@ -98,6 +98,27 @@ def test_bad_messages_are_invalid_but_a_bad_registry_is_trouble(
             parser()(message)
 
 
+def test_a_token_issuer_that_is_down_is_trouble(registry):
+    bearer = {
+        "credentials.source": "OAUTHBEARER",
+        "issuer.endpoint.url": f"http://127.0.0.1:{free_ports(1)[0]}",
+    } | dict.fromkeys(
+        ("client.id", "client.secret", "scope", "logical.cluster", "identity.pool.id"), "sloe-5"
+    )
+    properties = tuple(f"bearer.auth.{name}={value}" for name, value in bearer.items())
+    encoding = Encoding(
+        format="avro", registry_url=registry.options["registry_url"], registry_property=properties
+    )
+    with pytest.raises(KafkaTrouble, match="Cannot get a token"):
+        parser_for(encoding, "payments")(avro(EVENT))
+
+
+@pytest.mark.parametrize("url", ["http://127.0.0.1:80a1", "http://[::1"])
+def test_a_malformed_registry_url_is_not_the_message_s_fault(url):
+    with pytest.raises(InputError, match="--registry-url"):
+        parser_for(Encoding(format="avro", registry_url=url), "payments")(avro(EVENT))
+
+
 def test_protobuf_keeps_zeros_nesting_and_field_names(tmp_path):
     file = text_format.Parse(PROTO, descriptor_pb2.FileDescriptorProto())
     (path := tmp_path / "shop.pb").write_bytes(
