@@ -99,6 +99,10 @@ def for_kafka_python(
 def _typed(name: str, text: str) -> Any:
     """kafka-python wants numbers and booleans as such."""
     if name.replace(".", "_") == "api_version":
+        if not all(map(str.isdecimal, text.split("."))):
+            raise InputError(f"--kafka-property {name} must be a version, such as 3.9.")
         return tuple(map(int, text.split(".")))
+    if name.endswith(("ms", "bytes", "size", "records")) and not text.isdecimal():
+        raise InputError(f"--kafka-property {name} must be a whole number.")
     is_literal = text in ("true", "false") or text.isdecimal()
     return json.loads(text) if is_literal and not name.endswith(("password", "name", "id")) else text

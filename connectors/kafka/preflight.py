@@ -56,6 +56,8 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
             yield _attempt(flag.replace("-", " ").strip(), partial(_topic, admin, topic, "WRITE"))
         if job.delivery == "exactly-once":
             yield _attempt("transactions", partial(_transactions, connection, job))
+        else:
+            yield _attempt("producer", partial(_producer, connection))
         if not source.passed:
             return
         partitions = admin.topic(job.input_topic).partitions
@@ -69,6 +71,11 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
 
 def _topic(admin: Admin, topic: str, right: str) -> str:
     return f"{topic}, {partitions_of(admin, topic, right)} partitions, may {right.lower()}"
+
+
+def _producer(connection: Connection) -> str:
+    with closing(library_of(connection).Producer(connection, None)):
+        return "accepts its settings"
 
 
 def _transactions(connection: Connection, job: Job) -> str:

@@ -87,6 +87,9 @@ def test_fit_takes_a_time_range_of_a_topic(deployment, tmp_path, monkeypatch):
         ("--kafka-property enable.auto.commit=true", "sets enable.auto.commit itself"),
         ("--kafka-property nonsense=1", "no property nonsense"),
         ("--kafka-property nonsense=1 --client confluent", "nonsense"),
+        ("--kafka-property session.timeout.ms=10s", "must be a whole number"),
+        ("--kafka-property api_version=auto", "must be a version"),
+        ("--kafka-property compression.type=zip", "codec: zip"),
         ("--kafka-property hunter2", "must be NAME=VALUE"),
     ],
 )
