@@ -3,7 +3,9 @@
 import json
 import time
 
+import pytest
 from confluent_kafka import Producer
+from kafka import KafkaProducer
 
 from tests.kafka.harness import payments, produce, read, records
 
@@ -127,3 +129,19 @@ def test_mute_and_the_reviewers_capacity_reach_the_monitor(anywhere):
     decisions = anywhere.decisions()
     assert 0.02 < sum(decision["decision"] == "abstain" for decision in decisions) / 6000 < 0.06
     assert sum("over_capacity" in decision for decision in decisions) > 1000
+
+
+@pytest.mark.parametrize("client", ["confluent"])
+def test_a_header_name_that_is_no_text_does_not_stop_the_stream(deployment):
+    class Binary(str):
+        def encode(self, *_):
+            return b"\xff\xfe"
+
+    producer = KafkaProducer(bootstrap_servers=deployment.broker.address)
+    for name, event in zip(("before", Binary("ab"), "after"), payments(3, seed=1), strict=True):
+        producer.send(deployment.input, json.dumps(event).encode(), headers=[(name, b"x")], partition=0)
+    producer.close()
+    deployment.start()
+    deployment.wait_until_decided()
+    headers = [message.headers() for message in read(deployment.broker, deployment.output)]
+    assert headers == [[("before", b"x")], None, [("after", b"x")]]

@@ -79,7 +79,8 @@ class Consumer:
             map(Message.partition, messages),
             map(Message.offset, messages),
             map(itemgetter(1), map(Message.timestamp, messages)),
-            *(map(field, messages) for field in (Message.key, Message.value, Message.headers)),
+            *(map(field, messages) for field in (Message.key, Message.value)),
+            _headers(messages),
         )
         batch.advance(self._read_to)
         return batch
@@ -132,6 +133,19 @@ class Consumer:
 
     def _places(self, offsets: Offsets) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition, offset) for partition, offset in offsets.items()]
+
+
+def _headers(messages: list[Message]) -> list[Any]:
+    """A message loses its headers if one's name is not UTF-8, since the library then gives none."""
+    headers: list[Any] = []
+    # One iterator for all tries: asked again, such a message would give a half-built tuple.
+    unread = map(Message.headers, messages)
+    while len(headers) < len(messages):
+        try:
+            headers.extend(unread)
+        except SystemError:
+            headers.append(None)
+    return headers
 
 
 def _offsets(places: list[TopicPartition]) -> Offsets:
