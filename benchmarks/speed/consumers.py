@@ -8,6 +8,7 @@ import psutil
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from benchmarks.environments import ROOT
+from benchmarks.scenarios import DAY
 from benchmarks.speed.processes import MEGABYTE
 
 PARTITIONS = 4
@@ -22,7 +23,8 @@ class Measured:
             {"bootstrap.servers": broker.address, "group.id": "bench", "fetch.wait.max.ms": 10}
         )
         self.sent = 0
-        self._clock = time.time() - 3600
+        # Far enough back that no event is stamped in the future, which the broker refuses.
+        self._clock = time.time() - DAY
 
     @contextmanager
     def running(self, command, log):
