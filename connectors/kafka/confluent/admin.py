@@ -26,14 +26,16 @@ class Admin:
             self._native.poll(0)
             if KafkaError._AUTHENTICATION in problems:
                 raise refusals.refusal("log in", refusals.BAD_LOGIN)
+            if refusals.UNTRUSTED in problems.get(KafkaError._SSL, ""):
+                break
         problems.pop(KafkaError._ALL_BROKERS_DOWN, None)
         raise refusals.connecting(connection.bootstrap_servers, "; ".join(problems.values()) or "no answer")
 
     def topic(self, name: str) -> client.Topic:
         with trying(f"use topic {name}"):
             cluster = self._native.list_topics(name, timeout=TIMEOUT)
-            if cluster.topics[name].error:
-                raise KafkaException(cluster.topics[name].error)
+            if error := cluster.topics[name].error:
+                raise refusals.undescribed(name, error.code(), error.str())
             # Only a controller is asked about rights, and the embedded broker has none.
             asked, rights = library.TopicCollection([name]), frozenset[str]()
             if cluster.controller_id in cluster.brokers:

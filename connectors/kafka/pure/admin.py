@@ -4,10 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from kafka import (
-    KafkaAdminClient,
-    errors,
-)
+from kafka import KafkaAdminClient, errors
 
 from connectors.kafka import client, refusals
 from connectors.kafka.connection import CONNECT_TRIES, Connection
@@ -46,15 +43,15 @@ class Admin:
                         failure, errors.SaslAuthenticationFailedError | errors.UnsupportedSaslMechanismError
                     ):
                         raise refusals.refusal("log in", failure.errno)
+                    if refusals.UNTRUSTED in str(failure):
+                        raise refusals.connecting(connection.bootstrap_servers, str(failure))
         raise refusals.connecting(connection.bootstrap_servers, str(failures[0]) if failures else "no answer")
 
     def topic(self, name: str) -> client.Topic:
         with trying(f"use topic {name}"):
             (found,) = within_timeout(lambda: self._native.describe_topics([name]))
-            if found["error_code"]:
-                raise refusals.refusal(
-                    f"use topic {name}", found["error_code"], f"error {found['error_code']}"
-                )
+        if code := found["error_code"]:
+            raise refusals.undescribed(name, code, f"error {code}")
         return client.Topic(len(found["partitions"]), frozenset(found.get("authorized_operations") or ()))
 
     def group_rights(self, group: str) -> frozenset[str]:

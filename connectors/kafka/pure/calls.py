@@ -5,11 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from kafka import (
-    OffsetAndMetadata,
-    TopicPartition,
-    errors,
-)
+from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from connectors.kafka import refusals
 from connectors.kafka.batch import Offsets

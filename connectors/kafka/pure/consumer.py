@@ -5,11 +5,7 @@ from itertools import chain
 from operator import attrgetter
 from typing import Any
 
-from kafka import (
-    ConsumerRebalanceListener,
-    KafkaConsumer,
-    TopicPartition,
-)
+from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 
 from connectors.kafka import client
 from connectors.kafka.batch import EMPTY, Batch, Offsets

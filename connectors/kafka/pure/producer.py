@@ -3,10 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from kafka import (
-    KafkaProducer,
-    errors,
-)
+from kafka import KafkaProducer, errors
 
 from connectors.kafka import client
 from connectors.kafka.batch import Offsets, Outgoing

@@ -1,0 +1,49 @@
+"""Two faults of kafka-python 3.0 that no setting avoids. pyproject.toml holds the library to that series."""
+
+from collections.abc import Callable
+from typing import Any
+
+from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
+from kafka.record.default_records import DefaultRecordBatch
+
+
+def mend() -> None:
+    for owner, method, mended in (
+        (KafkaTCPTransport, "_sock_recv", _keeping_last_words),
+        (KafkaSSLTransport, "_sock_recv", _keeping_last_words),
+        (DefaultRecordBatch, "_read_msg", _reading_any_header_name),
+    ):
+        setattr(owner, method, mended(vars(owner)[method]))
+
+
+def _keeping_last_words(receive: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """A broker refuses a login and hangs up. If one read meets both, the library drops the refusal."""
+
+    def mended(transport: Any) -> Any:
+        received, error = receive(transport)
+        # The next read meets the closed socket again.
+        return received, None if received else error
+
+    return mended
+
+
+def _reading_any_header_name(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """The library takes a header name that is not UTF-8 for corruption, and never reads past it."""
+
+    def mended(batch: Any) -> Any:
+        try:
+            return read(batch)
+        except UnicodeDecodeError:
+            batch._buffer = _Lenient(batch._buffer)
+            return read(batch)
+
+    return mended
+
+
+class _Lenient(bytearray):
+    def __getitem__(self, which: Any) -> Any:
+        found = super().__getitem__(which)
+        return _Lenient(found) if isinstance(which, slice) else found
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
