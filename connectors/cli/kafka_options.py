@@ -6,12 +6,18 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from connectors.cli.options import (
+    DEFAULT_COLUMNS,
+    DEFAULT_SETTINGS,
+    ColumnOptions,
+    ConfigFile,
+    MonitorOptions,
+)
 from connectors.kafka.connection import Connection
-from connectors.kafka.encoding import Encoding
+from connectors.kafka.encoding import JSON, Encoding
 from connectors.kafka.job import Job
 from connectors.logs import LogFormat
 from monitor.errors import InputError
-from monitor.settings import Settings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,22 +44,32 @@ class TopicRange:
     """A group that this client may read, where ACLs ask for one. Nothing is committed to it."""
 
 
-DEFAULT_REPORTING = Reporting()
 NO_TOPIC = TopicRange()
 
-ReferencePath = Annotated[Path, Parameter(help="A file from `demur fit`, or a table to fit now.")]
-ConnectionOptions = Annotated[Connection, Parameter(name="*", group="Kafka")]
 OptionalConnection = Annotated[Connection | None, Parameter(name="*", group="Kafka")]
-JobOptions = Annotated[Job, Parameter(name="*", group="Topics")]
 EncodingOptions = Annotated[Encoding, Parameter(name="*", group="Encoding")]
-ReportingOptions = Annotated[Reporting, Parameter(name="*", group="Reporting")]
 TopicRangeOptions = Annotated[TopicRange, Parameter(name="*", group="From a topic")]
 
 
-def require_chosen_cost(job: Job, settings: Settings) -> None:
-    # By identity: a cost that was given is a new object, even where it equals the default.
-    if job.routes and settings.abstain_cost is Settings.abstain_cost:
-        raise InputError(
-            "Routing acts on traffic, so give --abstain-cost: what one abstention costs, as a multiple of "
-            "the model's mean cost per event."
-        )
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class SidecarOptions:
+    """What `run` takes, and so `check` too."""
+
+    reference: Path
+    """A file from `demur fit`, or a table to fit now."""
+    job: Annotated[Job, Parameter(name="*", group="Topics")]
+    connection: Annotated[Connection, Parameter(name="*", group="Kafka")]
+    encoding: EncodingOptions = JSON
+    reporting: Annotated[Reporting, Parameter(name="*", group="Reporting")] = Reporting()
+    settings: MonitorOptions = DEFAULT_SETTINGS
+    columns: ColumnOptions = DEFAULT_COLUMNS
+    config: ConfigFile = None
+
+    def __post_init__(self) -> None:
+        # By identity: a cost that was given is a new object, even where it equals the default.
+        if self.job.routes and self.settings.abstain_cost is DEFAULT_SETTINGS.abstain_cost:
+            raise InputError(
+                "Routing acts on traffic, so give --abstain-cost: what one abstention costs, as a multiple "
+                "of the model's mean cost per event."
+            )

@@ -8,23 +8,7 @@ from dataclasses import asdict
 
 from connectors.cli import Exit
 from connectors.cli.fit import open_reference
-from connectors.cli.kafka_options import (
-    DEFAULT_REPORTING,
-    ConnectionOptions,
-    EncodingOptions,
-    JobOptions,
-    ReferencePath,
-    ReportingOptions,
-    require_chosen_cost,
-)
-from connectors.cli.options import (
-    DEFAULT_COLUMNS,
-    DEFAULT_SETTINGS,
-    ColumnOptions,
-    ConfigFile,
-    MonitorOptions,
-)
-from connectors.kafka.encoding import JSON
+from connectors.cli.kafka_options import SidecarOptions
 from connectors.logs import start_logging
 from monitor.errors import InputError
 
@@ -34,19 +18,9 @@ COLLECT_AFTER = 50_000
 """New objects between garbage collections. At Python's 700, each batch's messages are scanned many times."""
 
 
-def run(
-    *,
-    reference: ReferencePath,
-    job: JobOptions,
-    connection: ConnectionOptions,
-    encoding: EncodingOptions = JSON,
-    reporting: ReportingOptions = DEFAULT_REPORTING,
-    settings: MonitorOptions = DEFAULT_SETTINGS,
-    columns: ColumnOptions = DEFAULT_COLUMNS,
-    config: ConfigFile = None,
-) -> Exit:
+def run(*, options: SidecarOptions) -> Exit:
     """Run the sidecar: one decision for each event of a Kafka topic, and drift as Prometheus metrics."""
-    require_chosen_cost(job, settings)
+    job, reporting = options.job, options.reporting
     stop = _stop_on_signal()
     start_logging(reporting.log_format)
 
@@ -57,14 +31,14 @@ def run(
     from monitor import Monitor
 
     try:
-        monitor = Monitor(open_reference(reference, columns), **asdict(settings))
+        monitor = Monitor(open_reference(options.reference, options.columns), **asdict(options.settings))
         pipeline = Pipeline(monitor, reporting.stream or job.group)
         # Full collections would otherwise walk the libraries too, and stall decisions while they do.
         gc.freeze()
         gc.set_threshold(COLLECT_AFTER)
         with serve(pipeline, reporting.metrics_host, reporting.metrics_port) as url:
             log.info("Reference %s. Status and metrics at %s", monitor.reference.id, url)
-            run_sidecar(connection, job, pipeline, stop, encoding)
+            run_sidecar(options.connection, job, pipeline, stop, options.encoding)
     except (InputError, KafkaTrouble) as error:
         # Through the log, so that the last line is JSON too.
         log.error("%s", error)

@@ -14,7 +14,11 @@ TOKEN_REFRESH = 60.0
 
 def password(connection: Connection) -> str:
     file = connection.sasl_password_file
-    text = file.read_text().rstrip("\r\n") if file else os.environ.get("DEMUR_SASL_PASSWORD")
+    try:
+        text = file.read_text("utf-8").rstrip("\r\n") if file else os.environ.get("DEMUR_SASL_PASSWORD")
+    except UnicodeDecodeError:
+        # Without Python's words, which quote a byte of the secret.
+        raise InputError(f"--sasl-password-file {file} is not UTF-8 text. Save it as UTF-8.") from None
     if not text:
         raise InputError(f"{connection.sasl_mechanism} needs --sasl-password-file or DEMUR_SASL_PASSWORD.")
     return secret(text)

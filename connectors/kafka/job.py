@@ -29,7 +29,7 @@ class Job:
     invalid_topic: str | None = None
     """Gets unreadable messages and tombstones, in place of the abstained topic."""
     shadow: bool = False
-    """Route every message as accepted, and only record what would have happened."""
+    """Send every message to the accepted topic, and only record what would have happened."""
     alerts_topic: str | None = None
     """Gets a record when a drift alert fires, changes or resolves."""
     outcomes_topic: str | None = None
@@ -64,6 +64,11 @@ class Job:
                 raise InputError(f"{flag} must be a finite number above 0, not {value}.")
         if not self.group:
             raise InputError("--group must not be empty.")
+        if self.shadow and not self.accepted_topic:
+            raise InputError(
+                "--shadow sends every message to --accepted-topic, so give that too. To only record "
+                "decisions, leave out --shadow and the routing topics."
+            )
         if self.routes and self.start_from is None:
             raise InputError(
                 "Routing acts on traffic, so say where a new group begins: --start-from latest, or "

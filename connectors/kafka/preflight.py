@@ -9,7 +9,7 @@ import numpy as np
 
 from connectors.json_events import JsonDecoder
 from connectors.kafka.batch import Batch
-from connectors.kafka.client import Admin, KafkaTrouble, library_of
+from connectors.kafka.client import Admin, KafkaTrouble, Topic, library_of
 from connectors.kafka.codec import parser_for
 from connectors.kafka.connection import Connection
 from connectors.kafka.deadline import closing
@@ -60,10 +60,10 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
             yield _attempt("producer", partial(_producer, connection))
         if not source.passed:
             return
-        partitions = admin.topic(job.input_topic).partitions
-        yield (group := _attempt("group", partial(_group, connection, admin, job, partitions)))
+        found = admin.topic(job.input_topic)
+        yield (group := _attempt("group", partial(_group, connection, admin, job, found)))
         if group.passed:
-            extent = Extent(consumer, partitions)
+            extent = Extent(consumer, found.partitions)
             recent = read_edge(consumer, extent.beginnings, extent.ends, RECENT, newest=True)
             yield _attempt("events", partial(_events, recent, job, encoding, monitor))
             yield _attempt("rate", partial(_rate, extent, recent, monitor))
@@ -84,17 +84,19 @@ def _transactions(connection: Connection, job: Job) -> str:
     return f"may use ids that start with {job.group}-"
 
 
-def _group(connection: Connection, admin: Admin, job: Job, partitions: int) -> str:
+def _group(connection: Connection, admin: Admin, job: Job, source: Topic) -> str:
     with closing(library_of(connection).Consumer(connection, job.input_topic, job.group)) as member:
-        committed = member.committed(range(partitions))
-        rights = admin.group_rights(job.group)
-        if rights and "READ" not in rights:
-            raise InputError(f"Cannot join group {job.group}: not authorised. Grant Read on the group.")
-        if not committed:
-            if not rights:
+        committed = member.committed(range(source.partitions))
+        # A cluster that names no rights on a topic, such as the embedded broker, cannot describe a group.
+        if source.rights:
+            rights = admin.group_rights(job.group)
+            if rights and "READ" not in rights:
+                raise InputError(f"Cannot join group {job.group}: not authorised. Grant Read on the group.")
+            if not rights and not committed:
                 # Kafka 4 tells kafka-python nothing of a group that does not exist yet. So try it.
                 member.join()
                 member.membership()
+        if not committed:
             return f"{job.group} is new and will start from the {job.start_from or 'earliest'} event"
         ends = member.ends(committed)
     lag = sum(ends[partition] - offset for partition, offset in committed.items())
