@@ -1,23 +1,37 @@
 """Apache Kafka without Docker: jars from Maven Central, one KRaft node on loopback."""
 
 import hashlib
+import itertools
 import os
 import shutil
 import socket
 import subprocess
 import tempfile
+import time
 import uuid
-from contextlib import ExitStack
+from contextlib import suppress
 from pathlib import Path
 
 import trustme
-from confluent_kafka.admin import AdminClient, NewTopic
+from confluent_kafka.admin import (
+    AclBinding,
+    AclBindingFilter,
+    AdminClient,
+    AlterConfigOpType,
+    ConfigEntry,
+    ConfigResource,
+    NewPartitions,
+    NewTopic,
+)
 from cryptography.hazmat.primitives import serialization
 
 POM = Path(__file__).with_name("pom.xml")
 USER, PASSWORD = "gate", "tangerine-4-walrus"
 LISTENERS = {"OPEN": "PLAINTEXT", "TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "CONTROL": "PLAINTEXT"}
 JAVA = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dlog4j2.level=WARN"]
+PATIENCE = 60
+# Each process has its own stretch, so that two runs on one machine do not meet.
+_PORTS = itertools.count(10_000 + os.getpid() % 200 * 100)
 
 
 def why_unavailable():
@@ -38,10 +52,20 @@ def fetch_jars():
 
 
 def free_ports(count):
-    with ExitStack() as stack:
-        return [
-            stack.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
+    """Below the range that the system hands out, or another socket could take one before its server does."""
+    found = []
+    while len(found) < count:
+        with suppress(OSError), socket.create_server(("127.0.0.1", port := next(_PORTS))):
+            found.append(port)
+    return found
+
+
+def wait_until(condition, what, explain=str):
+    deadline = time.monotonic() + PATIENCE
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting until {what}\n{explain()}"
+        time.sleep(0.05)
+    return result
 
 
 class Broker:
@@ -121,9 +145,38 @@ class ApacheKafka(Broker):
         self.admin.create_topics([topic])[topic.topic].result(60)
 
     def properties_for(self, client):
-        """A killed replica is then missed within seconds."""
-        quick = ["session.timeout.ms=2000", "transaction.timeout.ms=3000"]
-        return [*quick, "message.timeout.ms=3000"] if client == "confluent" else quick
+        return []
+
+    def grow(self, topic, partitions):
+        self.admin.create_partitions([NewPartitions(topic, partitions)])[topic].result(PATIENCE)
+        # Here and below: the controller confirms a change before the broker has applied it.
+        wait_until(
+            lambda: len(self.admin.list_topics(topic, PATIENCE).topics[topic].partitions) == partitions,
+            "the broker has the new partitions",
+        )
+
+    def configure(self, topic, name, value):
+        entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)
+        change = ConfigResource("topic", topic, incremental_configs=[entry])
+        self.admin.incremental_alter_configs([change])[change].result(PATIENCE)
+        wait_until(
+            lambda: self.admin.describe_configs([change])[change].result(PATIENCE)[name].value == str(value),
+            "the broker has the new setting",
+        )
+
+    def grant(self, *rights):
+        """Each right is (operation, kind of resource, name, LITERAL or PREFIXED)."""
+        bindings = [
+            AclBinding(kind, name, pattern, f"User:{USER}", "*", operation, "ALLOW")
+            for operation, kind, name, pattern in rights
+        ]
+        for created in self.admin.create_acls(bindings).values():
+            created.result(PATIENCE)
+        every = AclBindingFilter("ANY", None, "ANY", None, None, "ANY", "ANY")
+        wait_until(
+            lambda: set(bindings) <= set(self.admin.describe_acls(every).result(PATIENCE)),
+            "the broker has the new rights",
+        )
 
     def _issue_certificates(self):
         authority = trustme.CA()

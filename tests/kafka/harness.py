@@ -17,9 +17,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, To
 from prometheus_client.parser import text_string_to_metric_families
 
 from connectors.cli import main
+from tests.kafka.broker import PATIENCE, wait_until
 
 COUNTRIES = ("PT", "DE", "FR", "SE")
-PATIENCE = 60
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
@@ -86,14 +86,6 @@ def records(broker, topic):
     return [json.loads(message.value()) for message in read(broker, topic)]
 
 
-def wait_until(condition, what, explain=str):
-    deadline = time.monotonic() + PATIENCE
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting until {what}\n{explain()}"
-        time.sleep(0.1)
-    return result
-
-
 class Deployment:
     """Fresh topics and a group, and the replicas that are started on them."""
 
@@ -118,6 +110,11 @@ class Deployment:
             flag = "--" + name.replace("_", "-")
             arguments += [] if value is None else [flag] if value is True else [f"{flag}={value}"]
         return arguments
+
+    def be_quickly_missed(self):
+        """For replicas that are to be killed. Others keep the defaults, which a busy machine cannot trip."""
+        self.properties += ["session.timeout.ms=2000", "transaction.timeout.ms=3000"]
+        self.properties += ["message.timeout.ms=3000"] * (self.options["client"] == "confluent")
 
     def start(self, **options):
         log = self.folder / f"replica-{len(self.replicas)}.log"

@@ -8,8 +8,10 @@ import pytest
 from connectors import reference_file
 from connectors.cli import main
 from connectors.kafka.credentials import properties
+from connectors.kafka.embedded import embedded_broker
 from connectors.logs import redact
-from tests.kafka.harness import payments, produce
+from tests.kafka.broker import Broker
+from tests.kafka.harness import Deployment, payments, produce
 
 
 def test_check_tells_how_long_the_window_and_horizon_last(deployment, capsys):
@@ -19,6 +21,14 @@ def test_check_tells_how_long_the_window_and_horizon_last(deployment, capsys):
         "5.00 events a second: the window lasts 3.41 min and the horizon 27.3 min" in capsys.readouterr().out
     )
     assert deployment.decisions() == []
+
+
+def test_check_passes_on_the_embedded_broker(client, reference, tmp_path, capsys):
+    with embedded_broker() as address:
+        deployment = Deployment(Broker(address), client, reference, tmp_path)
+        deployment.produce(payments(100, seed=1))
+        assert main(deployment.arguments("check")) == 0
+    assert "100 of 100 recent events match" in capsys.readouterr().out
 
 
 def test_check_names_the_fix_for_each_mismatch(deployment, capsys):
@@ -80,6 +90,8 @@ def test_fit_takes_a_time_range_of_a_topic(deployment, tmp_path, monkeypatch):
         ("--accepted-topic out --start-from latest --abstain-cost 10", "mix two kinds"),
         ("--accepted-topic ok --abstain-cost 10", "--start-from latest"),
         ("--accepted-topic ok --start-from latest --tolerance 0.1", "give --abstain-cost"),
+        ("--shadow", "give that too"),
+        ("--shadow --abstained-topic no --start-from latest --abstain-cost 10", "give that too"),
         ("--alerts-topic ^.*", "one topic's name"),
         ("--sasl-mechanism PLAIN", "go together"),
         ("--ssl-ca-file ca.pem", "TLS is off"),

@@ -10,14 +10,14 @@ from contextlib import contextmanager
 
 import pytest
 from confluent_kafka import Producer
-from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, NewPartitions
 
 from connectors.cli import main
 from connectors.kafka.batch import Outgoing
 from connectors.kafka.client import KafkaTrouble, library_of
 from connectors.kafka.connection import Connection
 from connectors.kafka.deadline import closing
-from tests.kafka.harness import Deployment, payments, produce, wait_until
+from tests.kafka.broker import wait_until
+from tests.kafka.harness import Deployment, payments, produce
 
 KILLS = int(os.environ.get("KILLS", 2))
 CLIENTS, DELIVERIES = ("kafka-python", "confluent"), ("at-least-once", "exactly-once")
@@ -52,6 +52,7 @@ def every_kind(apache_kafka, reference, tmp_path_factory):
         for delivery in DELIVERIES:
             deployments.append(Deployment(apache_kafka, client, reference, tmp_path_factory.mktemp(client)))
             deployments[-1].options["delivery"] = delivery
+            deployments[-1].be_quickly_missed()
     yield deployments
     for deployment in deployments:
         deployment.close()
@@ -155,10 +156,8 @@ def test_a_transaction_from_an_old_generation_of_the_group_is_refused(deployment
 
 def test_an_output_topic_that_refuses_writes(every_kind, apache_kafka):
     def limit_size(size):
-        entry = ConfigEntry("max.message.bytes", str(size), incremental_operation=AlterConfigOpType.SET)
-        changes = [ConfigResource("topic", each.output, incremental_configs=[entry]) for each in every_kind]
-        for change in apache_kafka.admin.incremental_alter_configs(changes).values():
-            change.result()
+        for deployment in every_kind:
+            apache_kafka.configure(deployment.output, "max.message.bytes", size)
 
     limit_size(100)
     for deployment in every_kind:
@@ -178,11 +177,12 @@ def test_an_output_topic_that_refuses_writes(every_kind, apache_kafka):
 
 def test_starting_from_latest_skips_the_past_and_nothing_later(deployment):
     deployment.produce(payments(100, seed=1))
+    deployment.be_quickly_missed()
     deployment.start(start_from="latest").ready().kill()
+    deployment.properties.clear()
     deployment.produce(payments(30, seed=2))
     replica = deployment.start(start_from="latest").ready()
-    grown = deployment.broker.admin.create_partitions([NewPartitions(deployment.input, 5)])
-    grown[deployment.input].result()
+    deployment.broker.grow(deployment.input, 5)
     produce(deployment.broker, deployment.input, [b"junk"], partition=4)
     wait_until(lambda: len(deployment.decisions()) >= 31, "the later events are decided", deployment.logs)
     replica.stop()
@@ -195,8 +195,7 @@ def test_starting_from_latest_keeps_a_partition_that_was_added_while_stopped(dep
         replica.ready()
     for replica in deployment.replicas:
         replica.stop()
-    grown = deployment.broker.admin.create_partitions([NewPartitions(deployment.input, 5)])
-    grown[deployment.input].result()
+    deployment.broker.grow(deployment.input, 5)
     produce(deployment.broker, deployment.input, [b"junk"], partition=4)
     deployment.start(start_from="latest")
     wait_until(deployment.decisions, "the new partition is decided", deployment.logs)

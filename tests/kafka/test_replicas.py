@@ -14,7 +14,8 @@ from connectors.kafka.deadline import closing
 from connectors.kafka.feed import Feed
 from connectors.kafka.rewind import Extent
 from monitor import Reference
-from tests.kafka.harness import PATIENCE, payments, records, wait_until
+from tests.kafka.broker import PATIENCE, wait_until
+from tests.kafka.harness import payments, records
 
 
 def abstained_share(decisions):
@@ -69,6 +70,11 @@ def test_a_restart_and_a_new_reference_both_resume_in_the_middle_of_a_drift(depl
 
 
 def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
+    def fired():
+        return [
+            alert for alert in records(deployment.broker, deployment.alerts) if alert["state"] == "firing"
+        ]
+
     deployment.produce(payments(30_000, seed=1), start=time.time() - 600)
     replicas = []
     for count in (1, 2, 4):
@@ -88,7 +94,8 @@ def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
     wait_until(
         lambda: sum(replica.metric("demur_decisions_total") for replica in replicas) == 56_500, "all count"
     )
-    firing = [alert for alert in records(deployment.broker, deployment.alerts) if alert["state"] == "firing"]
+    wait_until(lambda: len(fired()) >= 4, "each has told of it", deployment.logs)
+    firing = fired()
     assert len({alert["replica"] for alert in firing}) == len(firing) == 4
     assert [alert["features"][0] for alert in firing if alert["primary"]] == ["score"]
     assert deployment.audit() == (0, 0)
@@ -97,6 +104,9 @@ def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
 def test_on_a_fast_topic_a_replica_decides_all_its_own_and_learns_from_fair_slices(deployment, monkeypatch):
     monkeypatch.setattr(slices, "BURST", 4000)
     monkeypatch.setattr(slices, "LEARN_RATE", 2000)
+    # Only event time refills the allowance here, or a slow machine would learn from more.
+    account = slices.Allowance.account
+    monkeypatch.setattr(slices.Allowance, "account", lambda *given: account(*given[:-1], now=0))
     events = payments(80_000, seed=1)
     deployment.produce(events, start=time.time() - 600, rate=20_000, **{"batch.num.messages": 100})
     own = sum(event["country"] == "DE" for event in events)

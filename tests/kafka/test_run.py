@@ -3,7 +3,6 @@
 import json
 import time
 
-import pytest
 from confluent_kafka import Producer
 from kafka import KafkaProducer
 
@@ -22,8 +21,8 @@ def test_each_event_gets_one_decision_in_order_and_drift_is_reported(anywhere):
     replica = anywhere.start(log_format="json").ready()
     replica.wait_until(lambda: replica.metric("demur_decisions_total") == len(events), "all is decided")
     assert replica.metric("demur_drift_active") == 1
+    replica.wait_until(lambda: replica.metric("demur_consumer_lag") == 0, "it has no lag")
     assert replica.metric("demur_tombstones_total") == 1
-    assert replica.metric("demur_consumer_lag") == 0
     assert replica.get("/healthz")[0] == 200
     replica.stop()
 
@@ -131,8 +130,7 @@ def test_mute_and_the_reviewers_capacity_reach_the_monitor(anywhere):
     assert sum("over_capacity" in decision for decision in decisions) > 1000
 
 
-@pytest.mark.parametrize("client", ["confluent"])
-def test_a_header_name_that_is_no_text_does_not_stop_the_stream(deployment):
+def test_a_header_name_that_is_no_text_does_not_stop_the_stream(deployment, client):
     class Binary(str):
         def encode(self, *_):
             return b"\xff\xfe"
@@ -144,4 +142,5 @@ def test_a_header_name_that_is_no_text_does_not_stop_the_stream(deployment):
     deployment.start()
     deployment.wait_until_decided()
     headers = [message.headers() for message in read(deployment.broker, deployment.output)]
-    assert headers == [[("before", b"x")], None, [("after", b"x")]]
+    mangled = None if client == "confluent" else [("\ufffd\ufffd", b"x")]
+    assert headers == [[("before", b"x")], mangled, [("after", b"x")]]

@@ -4,23 +4,14 @@ import base64
 import json
 import time
 
-from confluent_kafka.admin import AclBinding
+import pytest
+from kafka.net.transport import KafkaSSLTransport
 
 from connectors.cli import main
 from connectors.kafka import credentials
 from connectors.kafka.connection import Connection
 from tests.kafka.broker import PASSWORD, USER
-from tests.kafka.harness import payments, wait_until
-
-
-def grant(kafka, *rights):
-    """Each right is (operation, kind of resource, name, LITERAL or PREFIXED)."""
-    bindings = [
-        AclBinding(kind, name, pattern, f"User:{USER}", "*", operation, "ALLOW")
-        for operation, kind, name, pattern in rights
-    ]
-    for created in kafka.admin.create_acls(bindings).values():
-        created.result()
+from tests.kafka.harness import payments
 
 
 def documented_rights(deployment):
@@ -53,7 +44,7 @@ def unsigned_token():
 
 def test_each_kind_of_login_reads_the_topic(deployment, tmp_path, capsys):
     kafka = deployment.broker
-    grant(kafka, *documented_rights(deployment).values())
+    kafka.grant(*documented_rights(deployment).values())
     deployment.produce(payments(100, seed=1))
     (tmp_path / "password").write_text(PASSWORD + "\n")
     (tmp_path / "token").write_text(unsigned_token())
@@ -90,8 +81,7 @@ def test_the_documented_rights_are_needed_and_enough_and_the_password_stays_hidd
     monkeypatch.setenv("DEMUR_SASL_PASSWORD", PASSWORD)
     rights = documented_rights(deployment)
     # Describe alone lets a client see a topic or group, and is easily mistaken for enough.
-    grant(
-        kafka,
+    kafka.grant(
         rights.pop("input topic"),
         *(("DESCRIBE", *rights[name][1:]) for name in ("output topic", "group")),
     )
@@ -100,24 +90,48 @@ def test_the_documented_rights_are_needed_and_enough_and_the_password_stays_hidd
     assert {line[7:24].strip() for line in failures} == rights.keys()
     assert all("Grant" in line for line in failures), failures
 
-    grant(kafka, *rights.values())
-    wait_until(lambda: main(deployment.arguments("check")) == 0, "the rights are in force", capsys.readouterr)
+    kafka.grant(*rights.values())
+    assert main(deployment.arguments("check")) == 0, capsys.readouterr()
     replica = deployment.start()
     deployment.wait_until_decided()
     assert PASSWORD not in replica.get("/")[1] + replica.get("/metrics")[1] + replica.log
     replica.stop()
 
 
-def test_an_untrusted_broker_is_refused_and_the_sidecar_gives_up(deployment, monkeypatch, capsys):
-    for module in ("confluent", "pure"):
-        monkeypatch.setattr(f"connectors.kafka.{module}.admin.CONNECT_TRIES", (1.0,))
+@pytest.fixture
+def run_here(deployment, monkeypatch, capsys):
+    """`demur run` in this process: its exit status and last line."""
     for process_wide in ("signal.signal", "gc.freeze", "gc.set_threshold"):
         monkeypatch.setattr(process_wide, lambda *_: None)
-    untrusted = {"bootstrap_servers": deployment.broker.listeners["TLS"], "security_protocol": "SSL"}
-    assert main(deployment.arguments("run", give_up_after=0.5, **untrusted)) == 1
-    last_line = capsys.readouterr().err.splitlines()[-1]
+    return lambda **options: (
+        main(deployment.arguments("run", give_up_after=1e-9, **options)),
+        capsys.readouterr().err.splitlines()[-1],
+    )
+
+
+def test_a_refused_login_is_named_though_the_broker_has_already_hung_up(deployment, run_here, monkeypatch):
+    receive = KafkaSSLTransport._sock_recv
+    # As on a busy machine, kafka-python wakes late and finds the refusal and the end of the stream together.
+    monkeypatch.setattr(KafkaSSLTransport, "_sock_recv", lambda self: time.sleep(0.02) or receive(self))
+    monkeypatch.setenv("DEMUR_SASL_PASSWORD", "not-" + PASSWORD)
+    status, last_line = run_here(**over_sasl(deployment.broker, "SCRAM-SHA-512"))
+    assert (status, "the login was refused" in last_line) == (2, True), last_line
+
+
+def test_an_untrusted_broker_is_refused_and_the_sidecar_gives_up(deployment, run_here):
+    status, last_line = run_here(
+        bootstrap_servers=deployment.broker.listeners["TLS"], security_protocol="SSL"
+    )
+    assert status == 1
     assert "certificate verify failed" in last_line
     assert "--ssl-ca-file" in last_line
+
+
+def test_a_password_file_that_is_no_text_is_named_and_not_quoted(deployment, run_here, tmp_path):
+    (path := tmp_path / "password").write_bytes(b"s\xe9same")
+    status, last_line = run_here(**over_sasl(deployment.broker, "PLAIN"), sasl_password_file=path)
+    assert status == 2
+    assert last_line.endswith(f" --sasl-password-file {path} is not UTF-8 text. Save it as UTF-8.")
 
 
 def test_msk_iam_signs_a_token_with_the_environment_s_keys(monkeypatch):

@@ -1,5 +1,6 @@
 """Segments, outcomes and review through `demur run`, on a broker."""
 
+import itertools
 import json
 import time
 from contextlib import closing
@@ -61,14 +62,19 @@ def test_outcomes_raise_the_cost_alert_and_bring_it_back_after_a_restart(
 def test_a_drift_names_its_segment_and_fills_the_review_topic_at_its_rate(broker, segmented, tmp_path):
     with closing(Deployment(broker, "kafka-python", segmented, tmp_path)) as deployment:
         topic, began = broker.topic(), time.monotonic()
+        seeds = itertools.count(1)
+
+        def drift_in_france(count, **stamps):
+            events = payments(count, next(seeds))
+            drifted = [e | {"score": e["score"] + 5 * (e["country"] == "FR")} for e in events]
+            deployment.produce(drifted, **stamps)
+
+        drift_in_france(4000, start=time.time() - 60)
         replica = deployment.start(review_topic=topic, review_per_hour=7200).ready()
-
-        def drift_in_france():
-            events = payments(200, seed=int(replica.metric("demur_decisions_total")))
-            deployment.produce([e | {"score": e["score"] + 5 * (e["country"] == "FR")} for e in events])
-            return replica.metric("demur_review_events_total") >= 3
-
-        replica.wait_until(drift_in_france, "three are picked")
+        replica.wait_until(
+            lambda: drift_in_france(200) or replica.metric("demur_review_events_total") >= 3,
+            "three are picked",
+        )
         deployment.wait_until_decided()
         replica.stop()
         picked, events = read(broker, topic), read(broker, deployment.input)

@@ -18,6 +18,7 @@ from tests.kafka.broker import free_ports
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"
+PATIENCE = 90
 
 
 def program(*names):
@@ -33,15 +34,15 @@ def get(url):
         return answer.read().decode()
 
 
-def eventually(look, patience=90):
+def eventually(look):
     """The first true result of `look`, which may fail to connect until then."""
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + PATIENCE
     while time.monotonic() < deadline:
         with suppress(OSError):
             if found := look():
                 return found
         time.sleep(0.1)
-    pytest.fail(f"nothing after {patience} s")
+    pytest.fail(f"nothing after {PATIENCE} s")
 
 
 @contextmanager

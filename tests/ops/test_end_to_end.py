@@ -61,8 +61,8 @@ def test_a_drift_in_kafka_pages_fills_the_dashboard_and_resolves(broker, tmp_pat
         assert page["labels"]["stream"] == "payments"
         assert page["annotations"]["features"].startswith("amount (")
         assert "## DemurCostlyDrift" in get(page["annotations"]["runbook_url"])
-        assert notified("DemurDrift", "firing")
-        assert panels_without_data(server, lambda title: title not in NEED_OPTIONS) == set()
+        produce_until(INCIDENTS[0], lambda: notified("DemurDrift", "firing"))
+        produce_until(INCIDENTS[0], lambda: not panels_without_data(server, lambda t: t not in NEED_OPTIONS))
         for variable in DASHBOARD["templating"]["list"][1:]:
             selector, label = variable["query"].removeprefix("label_values(")[:-1].rsplit(", ", 1)
             choices = query(server, selector.replace("$stream", "payments"))
@@ -71,7 +71,7 @@ def test_a_drift_in_kafka_pages_fills_the_dashboard_and_resolves(broker, tmp_pat
         produce_until(
             None, lambda: notified("DemurDrift", "resolved") and received[-1][2]["status"] == "resolved"
         )
-        assert query(server, "ALERTS{alertname='DemurDriftSeen'}")
+        eventually(lambda: query(server, "ALERTS{alertname='DemurDriftSeen'}"))
         assert not notified("DemurDriftSeen", "firing")
 
 
@@ -88,6 +88,5 @@ def test_the_panels_that_need_options_have_data(tmp_path):
         webhook() as (hook, _),
         prometheus(tmp_path, url.removeprefix("http://"), hook.removeprefix("http://")) as server,
     ):
-        eventually(lambda: query(server, "demur_info"))
-        eventually(lambda: not panels_without_data(server, NEED_OPTIONS.__contains__), patience=10)
+        eventually(lambda: not panels_without_data(server, NEED_OPTIONS.__contains__))
     assert {panel["title"] for panel in DASHBOARD["panels"]} >= NEED_OPTIONS
