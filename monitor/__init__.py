@@ -46,6 +46,7 @@ _MODULES = {
     "Tradeoff": "tradeoff",
     "compare": "comparison",
 }
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
@@ -55,4 +56,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return list(_MODULES)
+    return __all__

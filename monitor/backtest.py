@@ -6,7 +6,8 @@ import numpy as np
 from scipy.special import chdtri
 
 from monitor.arrays import Floats, Ints
-from monitor.distance import KINDS, SHAPE, SUPPORT, Expectation
+from monitor.distance import KINDS, SHAPE, SUPPORT
+from monitor.expectation import Expectation
 
 LEVELS = 14
 """Stretches of 1, 2, 4 ... blocks, up to the longest horizon."""

@@ -2,24 +2,27 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.counts import tally_blocks
-from monitor.distance import Expectation
 from monitor.embedding import teaching_rows
 from monitor.errors import InputError
 from monitor.events import Events
+from monitor.expectation import Expectation
 from monitor.persistence import roughness
 from monitor.schema import Schema
 from monitor.segments import Segments
 from monitor.settings import BLOCK
-from monitor.views import Views
+from monitor.views import Encoded, Views
 from monitor.wander import Wander
 
 HALF_RUNS, MIN_RUN = 32, 256
 """The reference is dealt into halves in such runs: both see every season, few neighbours are parted."""
+WITNESS_ROWS = 8192
+"""Reference rows that a witness trains on, and as many to test it, which bounds the time that it takes."""
 COMMON_ROW = 0.02
 """A row that is more than this share of the table is common, not copied."""
 
@@ -74,6 +77,14 @@ class Calibration:
         self.wander = Wander.fit(tallies, expectation, self.unbroken_blocks)
         self.roughness = roughness(views.sample.cells[:, : 256 * BLOCK])
         self.cell_variance = views.sample.cells.var(axis=1, dtype=np.float32)
+
+    @cached_property
+    def held_out(self) -> tuple[Encoded, Ints]:
+        """The rows that a witness is tested on, in evenly spread blocks, and their segments."""
+        rows = np.flatnonzero(~self.first_half)
+        blocks = rows[: len(rows) // BLOCK * BLOCK].reshape(-1, BLOCK)
+        rows = blocks[:: -(-len(rows) // WITNESS_ROWS)].ravel()
+        return self.views.sample.take(rows), self.segment[rows]
 
 
 def _rate(times: Floats | None, rows: int) -> float | None:

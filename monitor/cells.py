@@ -82,3 +82,10 @@ def _edges(ordered: Floats) -> Floats:
 def flat_cells(cells: Ints) -> Ints:
     """Turn cells (views, n) into indices of a flattened (views, CELLS) table."""
     return cells + np.arange(0, len(cells) * CELLS, CELLS)[:, None]
+
+
+def cell_totals(cells: Ints, *weights: Floats) -> list[Floats]:
+    """For each way to weigh the events (n,), their total in each cell, (views, CELLS)."""
+    index, size = flat_cells(cells).ravel(), len(cells) * CELLS
+    tiled = (np.tile(each.astype(float), len(cells)) for each in weights)
+    return [np.bincount(index, each, size).reshape(-1, CELLS).astype(float) for each in tiled]

@@ -8,24 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import ndtri
 
-from monitor.arrays import Flags, Floats, Ints, on_grid
-from monitor.cells import CELLS, VALUE_CELLS
-from monitor.settings import BLOCK
+from monitor.arrays import Flags, Floats
 
 LOCATION, SCALE, SHAPE, SUPPORT = range(KINDS := 4)
 _TINY = np.float32(1e-20)
-
-
-def contrasts_of(shares: Floats, ordered: Flags) -> Floats:
-    """(views, CELLS, 2). Each ordered cell's normal score and its square; 0 in all other cells."""
-    mass = shares[:, :VALUE_CELLS] / (shares[:, :VALUE_CELLS].sum(axis=1, keepdims=True) + _TINY)
-    scores = ndtri((np.cumsum(mass, axis=1) - mass / 2).clip(1e-4, 1 - 1e-4)) * ordered[:, None]
-    contrasts = np.zeros((len(shares), CELLS, 2), np.float32)
-    contrasts[:, :VALUE_CELLS, 0] = scores
-    contrasts[:, :VALUE_CELLS, 1] = scores**2 - np.sum(mass * scores**2, axis=1, keepdims=True)
-    return on_grid(contrasts, 6)
 
 
 @dataclass(frozen=True)
@@ -33,8 +20,11 @@ class Baseline:
     """What a window should look like, and how many rows that belief rests on."""
 
     shares: Floats
+    moments: Floats
+    """The contrasts' moments under `shares`, from `moments_of`."""
     size: Floats
     contrasts: Floats
+    """(views, CELLS, 2). The weights of the location and of the scale."""
     unsupported: Flags
 
     def noise(self, events: Floats) -> Floats:
@@ -79,15 +69,24 @@ class Baseline:
     @cached_property
     def _moments(self) -> tuple[Floats, Floats, Floats, Floats]:
         """Each contrast's mean, reciprocal deviation and skew, and the skew that heavy tails add."""
-        shares = self.shares.reshape(-1, *self.shares.shape[-2:])
-        powers = np.cumprod(np.broadcast_to(self.contrasts.T, (4, *self.contrasts.T.shape)), axis=0)
-        mean, second, third, fourth = np.einsum("tvc,pkcv->pktv", shares, powers)
-        variance = np.maximum(second - mean**2, 0)
+        by_power = np.moveaxis(self.moments, -1, 0).reshape(4, 2, -1, len(self.contrasts))
+        mean, second, third, fourth = np.ascontiguousarray(by_power)
+        square = mean * mean
+        variance = np.maximum(second - square, 0)
         # A contrast that barely varies in the baseline has no scale; the shape distance covers it.
-        per_deviation = (variance > 0.01) / np.sqrt(variance + 1e-6)
-        skew = (third - 3 * mean * second + 2 * mean**3) * per_deviation**3
-        kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) * per_deviation**4 - 3
+        precision = (variance > 0.01) / (variance + 1e-6)
+        per_deviation = np.sqrt(precision)
+        skew = (third - mean * (3 * second - 2 * square)) * precision * per_deviation
+        kurtosis = (fourth - 4 * mean * third + square * (6 * second - 3 * square)) * precision**2 - 3
         return mean, per_deviation, skew, np.sqrt(np.maximum(kurtosis / 1.5 - skew**2, 0))
+
+
+def moments_of(shares: Floats, contrasts: Floats) -> Floats:
+    """(..., views, 8). The means of the two contrasts, then of their squares, cubes and fourth powers."""
+    squares = contrasts * contrasts
+    powers = np.concatenate([contrasts, squares, squares * contrasts, squares * squares], axis=-1)
+    moments: Floats = np.matmul(shares[..., None, :], powers)[..., 0, :]
+    return moments
 
 
 def _x_log_x(values: Floats) -> Floats:
@@ -105,59 +104,3 @@ def angle(share: Floats) -> Floats:
 def share_at(angles: Floats) -> Floats:
     shares: Floats = np.sin(angles.clip(0, np.pi) / 2) ** 2
     return shares
-
-
-@dataclass(frozen=True)
-class Expectation:
-    """The reference's cell shares in each segment, from which any mix of segments gets its baseline."""
-
-    shares: Floats
-    """(segments, views, CELLS)."""
-    sizes: Floats
-    """(segments, views)."""
-    contrasts: Floats
-    unsupported: Flags
-
-    @staticmethod
-    def fit(cells: Ints, segment: Ints, segments: int, ordered: Flags, unsupported: Flags) -> "Expectation":
-        counts = np.array(
-            [np.bincount(segment * CELLS + row, minlength=segments * CELLS) for row in cells], np.float32
-        )
-        counts = counts.reshape(len(cells), segments, CELLS).transpose(1, 0, 2).copy()
-        sizes = counts.sum(axis=2).clip(1)
-        counts += _unseen_tails(cells, counts.sum(axis=0), ordered) * (sizes / sizes.sum(axis=0))[:, :, None]
-        contrasts = contrasts_of(counts.sum(axis=0), ordered)
-        return Expectation(counts / counts.sum(axis=2, keepdims=True).clip(1), sizes, contrasts, unsupported)
-
-    @cached_property
-    def pooled(self) -> Baseline:
-        size = self.sizes.sum(axis=0)
-        shares = np.einsum("svc,sv->vc", self.shares, self.sizes / size)
-        return Baseline(shares, size, self.contrasts, self.unsupported)
-
-    def split(self, tallies: Ints) -> tuple[Floats, Floats, Baseline]:
-        """Tallies as cell counts, event counts, and the reference reweighted to their mix of segments."""
-        counts, members = tallies[..., :CELLS].astype(np.float32), tallies[..., CELLS:].astype(np.float32)
-        # An empty window counts as a vanishing one, which can never be evidence.
-        members += np.float32(1e-6)
-        events = members.sum(axis=-1)
-        if len(self.shares) == 1:
-            return counts, events, self.pooled
-        mix = members / events[..., None]
-        shares = np.einsum("...vs,svc->...vc", mix, self.shares)
-        size = 1 / np.einsum("...vs,sv->...v", mix**2, 1 / self.sizes)
-        return counts, events, Baseline(shares, size, self.contrasts, self.unsupported)
-
-
-def _unseen_tails(cells: Ints, counts: Floats, ordered: Flags) -> Floats:
-    """Rows to add just past each end of the range, (views, CELLS).
-
-    One row in n + 1 is a new extreme. Where rows come in clumps, one clump is.
-    """
-    means = cells[:, : cells.shape[1] // BLOCK * BLOCK].reshape(len(cells), -1, BLOCK).mean(axis=2)
-    clump = BLOCK * means.var(axis=1) / (cells.var(axis=1, dtype=np.float32) + 1e-9)
-    highest = VALUE_CELLS - 1 - np.argmax(counts[:, VALUE_CELLS - 1 :: -1] > 0, axis=1)
-    tails = np.zeros_like(counts)
-    for end in (0, np.minimum(highest + 1, VALUE_CELLS - 1)):
-        tails[np.arange(len(cells)), end] = (clump - 1).clip(1) * ordered
-    return tails

@@ -8,14 +8,18 @@ from monitor.allowance import Allowance
 from monitor.arrays import Flags, Floats, Ints
 from monitor.attribution import Attribution
 from monitor.calibration import Calibration
+from monitor.cells import cell_totals
 from monitor.clock import block_time, event_rate
 from monitor.examiner import Examiner
 from monitor.forecast import Forecast, least_ratios
 from monitor.memory import Memory, Stretch
-from monitor.policy import Policy, cell_totals, choose_policy
+from monitor.policy import Policy, choose_policy
 from monitor.schedule import Schedule
 from monitor.settings import BLOCK, Settings
 from monitor.watch import MAX_SCAN, Watch
+
+SCAN_TALLIES = 3000
+"""Blocks times views scanned at once: enough to spread numpy's overhead, few enough to stay in cache."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Learner:
         self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
         self._attribution = Attribution(views)
         self._schedule = Schedule(settings)
+        self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
         self.policy, self.drift = Policy(), Drift()
 
     @property
@@ -50,7 +55,7 @@ class Learner:
     @property
     def room(self) -> int:
         """How many blocks `learn` takes at most."""
-        return min(self._schedule.next_look - self.blocks, MAX_SCAN)
+        return min(self._schedule.next_look - self.blocks, self._scan)
 
     def learn(self, stretch: Stretch, cells: Ints, scores: Floats, alert_is_on: bool) -> tuple[int, bool]:
         """Take whole blocks, up to the first that surprises. Returns how many, and whether it reviewed."""
@@ -152,7 +157,7 @@ class Learner:
         cells, scores, outside = self._latest(self._settings.window)
         ratios = np.where(outside, np.inf, self.policy.weigh(cells, scores)[0])
         watched = self._calibration.views.watched
-        accepted = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
+        (accepted,) = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
         _, _, baseline = self.watch.latest(len(outside) // BLOCK)
         events = np.array(float(len(outside)))
         return float(least_ratios(accepted, events, baseline.shares, baseline.size[:, None])[watched].max())

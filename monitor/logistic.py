@@ -13,7 +13,7 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.cells import CELLS, flat_cells
+from monitor.cells import cell_totals
 
 SIGNIFICANT = 4.3
 """Standard deviations. About a thousand terms compete, so less would let noise in."""
@@ -81,11 +81,7 @@ def _candidates(channels: Floats, cells: Ints, residuals: Floats) -> list[tuple[
 
 def cell_log_ratios(cells: Ints, residuals: Floats) -> tuple[Floats, Floats]:
     """For each view, the log ratio in each cell that is still unexplained, and its significance."""
-    index, size = flat_cells(cells).ravel(), len(cells) * CELLS
-    gap, mass = (
-        np.bincount(index, np.tile(each, len(cells)), size).reshape(-1, CELLS)
-        for each in (residuals, np.abs(residuals))
-    )
+    gap, mass = cell_totals(cells, residuals, np.abs(residuals))
     variance = mass * np.sum(residuals**2) / np.sum(np.abs(residuals))
     chi_square = np.sum(gap**2 / (variance + 1), axis=1)
     strengths = np.sqrt(chi_square) - np.sqrt(np.count_nonzero(mass, axis=1)) + 1

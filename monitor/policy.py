@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.cells import CELLS, flat_cells
+from monitor.cells import CELLS, cell_totals, flat_cells
 from monitor.forecast import Forecast
 from monitor.minimax import accept_probability, solve_threshold, threshold_for_rate, worst_case_cost
 from monitor.settings import Settings
@@ -74,10 +74,8 @@ def choose_policy(
         if scores is not None:
             alone = ratios * np.exp(scores)
             d = solve_threshold(alone, settings.abstain_cost)
-            passed = cell_totals(cells[views], accept_probability(alone, d)) / cell_totals(cells[views]).clip(
-                1
-            )
-            table *= forecast.least_ratios[views] * passed > d
+            passed, seen = cell_totals(cells[views], accept_probability(alone, d), np.ones(len(alone)))
+            table *= forecast.least_ratios[views] * passed / seen.clip(1) > d
             views, table = views[table.any(axis=1)], table[table.any(axis=1)]
         policy = Policy(views, table, scores is not None)
         ratios = ratios * policy.weigh(cells, ratios if scores is None else scores)[0]
@@ -88,9 +86,3 @@ def choose_policy(
             policy, ratios = replace(policy, ceiling=ceiling), np.minimum(ratios, ceiling)
         raised = max(threshold_for_rate(ratios, settings.max_abstain_rate), raised)
     return replace(policy, raised_d=raised, cost=worst_case_cost(ratios, raised, settings.abstain_cost))
-
-
-def cell_totals(cells: Ints, weights: Floats | None = None) -> Floats:
-    """(views, CELLS). The weight of the events in each cell."""
-    tiled = None if weights is None else np.tile(weights, len(cells))
-    return np.bincount(flat_cells(cells).ravel(), tiled, len(cells) * CELLS).reshape(-1, CELLS).astype(float)

@@ -8,6 +8,8 @@ MIN_SECONDS = 1.0
 """Event time between trainings, which bounds their cost on a fast stream."""
 MAX_SECONDS = 300.0
 """A slow stream is tested about this often, rather than waiting for a whole window."""
+LULL_SECONDS, LULL_WINDOWS = 0.25, 8
+"""On a fast stream, a witness is tested again, and the clock is read, only after so much time or traffic."""
 MIN_TEST = 8
 """Fewer blocks make too weak a test."""
 FIRST_LESSON = 4
@@ -28,6 +30,7 @@ class Schedule:
         self._changed = self._reviewed = self._trained = self._tested = self._lesson = 0
         self._trained_time = math.nan
         self._interval = self._rest = MIN_TEST
+        self._lull = 1
         self._stirring = False
         self.next_look = MIN_TEST
         """The block at which something is next due."""
@@ -35,10 +38,15 @@ class Schedule:
     def pace(self, rate: float) -> None:
         slow = rate * MAX_SECONDS < self._window * BLOCK
         self._interval = max(int(rate * MAX_SECONDS / BLOCK), MIN_TEST) if slow else self._window
+        windows = rate * LULL_SECONDS / (self._window * BLOCK)
+        self._lull = int(min(windows, LULL_WINDOWS)) if windows > 1 else 1
 
     def surprised(self, block: int, length: int) -> None:
         """The latest `length` blocks were not as forecast. A sharp change in an old drift is a new one."""
-        self._changed = block
+        if self.onset is None or length <= MIN_TEST:
+            self._changed = block
+        else:
+            self._changed = max(self._changed, block - length // 2)
         if self.onset is not None and length <= MIN_TEST and block - self.onset > self._window:
             self.onset = block - length
 
@@ -58,7 +66,7 @@ class Schedule:
 
     def test_due(self, block: int) -> int:
         """On how many blocks to test the witness now; 0 if not yet."""
-        return min(block - self._trained, self._window) if block >= self._tested + self._interval else 0
+        return min(block - self._trained, self._window) if block >= self._next_test else 0
 
     def tested(self, block: int, p_value: float) -> None:
         self._tested, self._stirring = block, p_value < STIRRING
@@ -85,14 +93,20 @@ class Schedule:
         return block - self._trained + self._lesson
 
     def plan(self, block: int, reviewing: bool) -> None:
-        due = [self._next_training, self._tested + self._interval, self._next_review if reviewing else 0]
-        self.next_look = min((each for each in due if each > block), default=block + self._window)
+        due = [self._next_training, self._next_test, self._next_review if reviewing else 0]
+        self.next_look = min(
+            (each for each in due if each > block), default=block + self._window * self._lull
+        )
 
     @property
     def _drift_is_new(self) -> bool:
         return self.onset is not None and (
             not self._lesson or self._trained - self._lesson < self.onset - FIRST_LESSON
         )
+
+    @property
+    def _next_test(self) -> int:
+        return self._tested + self._interval * (1 if self._tested == self._trained else self._lull)
 
     @property
     def _next_review(self) -> int:

@@ -11,10 +11,10 @@ import numpy as np
 from scipy.special import ndtr
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.calibration import Calibration
+from monitor.calibration import WITNESS_ROWS, Calibration
 from monitor.cells import CELLS, Ruler
 from monitor.counts import tally_blocks
-from monitor.distance import Expectation
+from monitor.expectation import Expectation
 from monitor.memory import Stretch, Tape
 from monitor.segments import rows_in_mix
 from monitor.settings import BLOCK, Settings
@@ -22,9 +22,6 @@ from monitor.views import Encoded, Role
 from monitor.wander import RESTLESS, Wander
 from monitor.watch import Watch
 from monitor.witness import Witness
-
-MAX_ROWS = 8192
-"""Reference rows used on each side, which bounds the time that training takes."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,20 +40,21 @@ class Trial:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
         training = np.flatnonzero(calibration.first_half)
-        size = min(2 * len(live.segment), MAX_ROWS)
+        size = min(2 * len(live.segment), WITNESS_ROWS)
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
-        held_out = _whole_blocks(np.flatnonzero(~calibration.first_half))
 
         # A restless feature would let the witness tell the season instead of the drift.
         steady = views.watched & (active | (wander.size < RESTLESS))
         inputs = np.flatnonzero(steady if steady.any() else views.watched)
         own = np.array([role is Role.OWN for role in views.roles[: views.ordered]], bool)
         self.witness = Witness.fit(
-            views.sample[training], live.encoded, inputs, own, settings.classifier, settings.seed
+            views.sample.take(training), live.encoded, inputs, own, settings.classifier, settings.seed
         )
 
-        self._held_scores = self.witness.score(views.sample[held_out])
-        self._held_segment = calibration.segment[held_out]
+        # One call, because a call to the trees costs as much as a thousand rows.
+        held_out, self._held_segment = calibration.held_out
+        scores = self.witness.score(held_out.followed_by(live.encoded[-settings.window :]))
+        self._held_scores, live_scores = np.split(scores, [len(self._held_segment)])
         self._ruler = Ruler.fit_estimates(self._held_scores[None])
         cells = self.cells(self._held_scores)
         expectation = Expectation.fit(
@@ -68,7 +66,7 @@ class Trial:
         expectation = replace(expectation, sizes=expectation.sizes * np.float32(calibration.distinct))
         self.watch = Watch(expectation, own_wander.at_least(wander, inputs), np.ones(1, bool), settings)
         self.scores = Tape((), np.float64, settings.window)
-        self.scores.append(self.witness.score(live.encoded[-settings.window :]))
+        self.scores.append(live_scores)
 
     def reliance(self, live: Encoded, groups: Sequence[Ints]) -> Floats:
         """How much the witness relies on each group of views. Worked out once."""
@@ -89,9 +87,3 @@ class Trial:
         accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
         variance = baseline.noise(events) + self.watch.wander.largest_variance(events / density)
         return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))
-
-
-def _whole_blocks(rows: Ints) -> Ints:
-    """At most MAX_ROWS, in evenly spread blocks."""
-    blocks = rows[: len(rows) // BLOCK * BLOCK].reshape(-1, BLOCK)
-    return blocks[:: -(-len(rows) // MAX_ROWS)].ravel()

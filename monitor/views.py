@@ -10,7 +10,7 @@ from enum import Enum, auto
 
 import numpy as np
 
-from monitor.arrays import Flags, Floats, Ints
+from monitor.arrays import Floats, Ints
 from monitor.categories import category_cells, with_singletons_unseen
 from monitor.cells import FOREIGN_CELL, MISSING_CELL, Ruler
 from monitor.embedding import EmbeddingChannels
@@ -39,8 +39,14 @@ class Encoded:
     channels: Floats
     """float32 (ordered views, n)."""
 
-    def __getitem__(self, which: slice | Ints | Flags) -> "Encoded":
+    def __getitem__(self, which: slice) -> "Encoded":
         return Encoded(self.cells[:, which], self.channels[:, which])
+
+    def take(self, rows: Ints) -> "Encoded":
+        return Encoded(self.cells.take(rows, axis=1), self.channels.take(rows, axis=1))
+
+    def followed_by(self, other: "Encoded") -> "Encoded":
+        return Encoded(np.hstack([self.cells, other.cells]), np.hstack([self.channels, other.channels]))
 
 
 class Views:

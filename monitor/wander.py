@@ -12,7 +12,8 @@ from scipy.special import chdtri, ndtri
 
 from monitor.arrays import Floats, Ints
 from monitor.backtest import LEVELS, run_backtest
-from monitor.distance import KINDS, LOCATION, SCALE, SHAPE, Expectation
+from monitor.distance import KINDS, LOCATION, SCALE, SHAPE
+from monitor.expectation import Expectation
 from monitor.settings import BLOCK
 
 LOCATION_P_VALUE, SCALE_P_VALUE, SHAPE_P_VALUE = 5e-7, 3e-6, 3e-8

@@ -7,13 +7,16 @@ import numpy as np
 from monitor.arrays import Flags, Floats, Ints
 from monitor.cells import CELLS
 from monitor.counts import RollingCounts, tally_blocks, window_lengths
-from monitor.distance import SUPPORT, Baseline, Expectation, share_at
+from monitor.distance import SUPPORT, Baseline, moments_of, share_at
+from monitor.expectation import Expectation
 from monitor.forecast import PRIOR, Forecast, cell_ratios, least_distance
 from monitor.settings import BLOCK, Settings
 from monitor.wander import CONFIDENCE, Wander
 
-MAX_SCAN = 32
-"""Blocks scanned at once: enough to spread numpy's overhead, few enough to stay in the processor's cache."""
+MAX_SCAN = 128
+"""Blocks that can be scanned at once."""
+MAX_STRIDE = 32
+"""Even the longest window is tested every so many blocks."""
 HYSTERESIS = 0.7
 """An active view stays so down to this share of its limit."""
 USUAL_WANDER = 0.6
@@ -35,7 +38,7 @@ class Watch:
         self._window = settings.window // BLOCK
         self._lengths = window_lengths(settings.horizon // BLOCK)
         # A long window changes little from one block to the next, so it is tested less often.
-        self._strides = np.minimum(2 ** np.log2(self._lengths / 2.1).clip(0).astype(int), MAX_SCAN)
+        self._strides = np.minimum(2 ** np.log2(self._lengths / 2.1).clip(0).astype(int), MAX_STRIDE)
         self.counts = RollingCounts(len(watched), len(expectation.shares), self._lengths[-1] + MAX_SCAN)
         self.forecast: Forecast | None = None
         """None while no view is active."""
@@ -153,6 +156,7 @@ def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:
     return replace(
         baseline,
         shares=np.where(active[:, None], forecast.shares, baseline.shares),
+        moments=np.where(active[:, None], moments_of(forecast.shares, baseline.contrasts), baseline.moments),
         size=np.where(active, forecast.events, baseline.size),
         unsupported=baseline.unsupported & ~active[:, None],
     )

@@ -37,9 +37,7 @@ class Witness:
         reference: Encoded, live: Encoded, views: Ints, own: Flags, classifier: Classifier, seed: int
     ) -> "Witness":
         """`own` marks the channels that are features in their own right, not mixtures of others."""
-        rows = Encoded(
-            np.hstack([reference.cells, live.cells]), np.hstack([reference.channels, live.channels])
-        )
+        rows = reference.followed_by(live)
         sizes = np.array([reference.cells.shape[1], live.cells.shape[1]])
         is_live, weights = np.repeat([False, True], sizes), np.repeat(sizes.min() / sizes, sizes)
         ordered = views[views < len(own)]
