@@ -3,7 +3,9 @@
 import csv
 import gzip
 import json
+import os
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -34,8 +36,9 @@ SAVED = {
     "cr.csv": CLEAN.replace("\n", "\r"),
     "unended.csv": CLEAN.rstrip(),
     "empty-rows.csv": "\n" + HEADER + ",,,\n" + "\n".join(LINES) + ",,,\n \n",
-    "title.csv": "Payments\nExported 1 March, 2025\n\n" + CLEAN,
-    "long-title.csv": "Payments, March, final\n" + CLEAN,
+    "title.csv": 'Payments\n"Exported 1 March, 2025"\n\n' + CLEAN,
+    "mixed-endings.csv": CLEAN.replace("\n", "\r\n", 50),
+    "semicolon-title.csv": "Payments;;;\n" + as_csv(TABLE, delimiter=";"),
     "padded-title.csv": "Payments,,,\n,,,\n" + CLEAN,
     "trailing-comma.csv": CLEAN.replace("\n", ",\n"),
     "joined.csv": HEADER + "".join(LINES[:100]) + HEADER + "".join(LINES[100:]),
@@ -95,7 +98,7 @@ def test_thousands_follow_the_decimal_mark(saved, decimal, text):
     [
         (b"1,2\n", "2 fields"),
         (b"1,2,PT,01234,9\n", "5 fields"),
-        (b'1,2,"PT,01234\n', "quotation mark"),
+        (b'1,2,"P"T,01234\n', "quotation mark"),
         (b"1,2,P\xe9,01234\n", "UTF-8"),
         (b"1" * (MAX_MESSAGE_BYTES + 9) + b"\n", "limit"),
     ],
@@ -109,11 +112,25 @@ def test_one_bad_row_is_one_invalid_event(saved, row, bad, why):
     assert re.match(f"line {row + 2} .*{why}", problems[0])
 
 
-def test_two_stray_quotes_do_not_swallow_the_rows_between(saved):
+@pytest.mark.parametrize("later", [LINES[50], '1",2,PT,01234\n', '1,2,PT",01234\n', '1,2,"PT",01234\n'])
+def test_an_open_quote_never_swallows_the_rows_below_it(saved, later):
     lines = [*LINES]
-    lines[5], lines[50] = '1,2,"PT,01234\n', '1",2,PT,01234\n'
-    events, _ = streamed(saved(HEADER + "".join(lines)))
-    assert (len(events), np.flatnonzero(~events.valid).tolist()) == (200, [5, 50])
+    lines[5], lines[50] = '1,2,"PT,01234\n', later
+    with pytest.raises(InputError, match="line 7 opens a quotation mark"):
+        streamed(saved(HEADER + "".join(lines)))
+
+
+def test_a_small_semicolon_file_is_not_split_on_its_decimal_commas(saved):
+    columns = read_table([saved("a;b\n1,5;2,5\n3,5;4,5\n")], decimal=",").columns
+    assert {name: column.tolist() for name, column in columns.items()} == {"a": [1.5, 3.5], "b": [2.5, 4.5]}
+
+
+def test_a_pipe_is_read_once():
+    read, write = os.pipe()
+    os.write(write, CLEAN.encode())
+    os.close(write)
+    assert_same_events(streamed(Path(f"/dev/fd/{read}"))[0], SCHEMA.coerce(TABLE))
+    os.close(read)
 
 
 def test_a_quoted_line_break_is_part_of_its_row(saved):
@@ -166,7 +183,10 @@ def test_several_tables_are_one(saved):
         ("twice.csv", "a,a\n1,2\n", "two columns are named 'a'"),
         ("utf16.csv", CLEAN.encode("utf-16"), "UTF-8"),
         ("latin.csv", CLEAN.encode("latin-1"), "UTF-8"),
-        ("ragged.csv", "a;b\n1;2\n1\n1;2;3;4\n1;2\n", "--delimiter ';'"),
+        ("ragged.csv", "a;b\n" + "1;2\n1\n1;2;3;4\n1;2\n" * 2, "line 3 has 1 fields"),
+        ("long-title.csv", "Payments, March, final\n" + CLEAN, "line 1 has 3 names.*title"),
+        ("bare-title.csv", "Payments\n" + COMMAS, "--delimiter ';'"),
+        ("units.csv", "price, EUR;n\n1;2\n3;4\n", "--delimiter ';'"),
         ("wide.csv", ",".join(f"c{i}" for i in range(MAX_COLUMNS + 1)), "limit"),
         ("cut.csv.gz", gzip.compress(CLEAN.encode())[:-20], "gzip"),
         ("cut.parquet", SAVED["a[1]*.parquet"][:-20], "Parquet"),
