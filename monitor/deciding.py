@@ -6,8 +6,8 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.draw import uniform
+from monitor.drift import Drift
 from monitor.events import Events
-from monitor.learner import Drift
 from monitor.policy import Policy
 from monitor.results import REASONS, Alert, Decisions, Reason
 from monitor.views import Views

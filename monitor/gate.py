@@ -87,6 +87,10 @@ class Monitor:
         self._weigh(events[events.valid], ledger)
         return ledger.close(())
 
+    def resume_alert(self, began_time: float | None = None) -> None:
+        """Carry on an alert that an earlier process announced: it makes no record until it changes."""
+        self._narrator.resume(began_time)
+
     def status(self) -> Status:
         return self._narrator.status(self.reference.id, self._events)
 

@@ -1,6 +1,6 @@
 """Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
 
-from dataclasses import dataclass, field
+import math
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from monitor.attribution import Attribution
 from monitor.calibration import Calibration
 from monitor.cells import cell_totals
 from monitor.clock import block_time, event_rate
+from monitor.drift import Drift
 from monitor.examiner import Examiner
 from monitor.forecast import Forecast, least_ratios
 from monitor.memory import Memory, Stretch
@@ -20,19 +21,6 @@ from monitor.watch import MAX_SCAN, Watch
 
 SCAN_TALLIES = 3000
 """Blocks times views scanned at once: enough to spread numpy's overhead, few enough to stay in cache."""
-
-
-@dataclass(frozen=True)
-class Drift:
-    """What the last review found. By default, nothing."""
-
-    magnitude: float = 0.0
-    age: int = 0
-    """In events."""
-    features: dict[str, float] = field(default_factory=dict)
-    """Those with evidence of their own, and their magnitudes, largest first."""
-    leading: tuple[str, ...] = ()
-    """The same features, or the suspects if there are none."""
 
 
 class Learner:
@@ -47,6 +35,8 @@ class Learner:
         self._schedule = Schedule(settings)
         self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
         self.policy, self.drift = Policy(), Drift()
+        self.rate = math.nan
+        """Events a second, by their timestamps."""
 
     @property
     def blocks(self) -> int:
@@ -80,9 +70,9 @@ class Learner:
         """Do whatever is due: a review, a test, a training."""
         schedule, examiner, allowance, block = self._schedule, self.examiner, self.allowance, self.blocks
         recent = self.memory.latest(self._settings.window)
-        rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
-        schedule.pace(rate)
-        allowance.follow_rate(rate)
+        self.rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
+        schedule.pace(self.rate)
+        allowance.follow_rate(self.rate)
         allowance.follow_correlation(recent.encoded.cells, starting=block * BLOCK <= self._settings.window)
         self.watch.wander = allowance.in_force()
 
@@ -116,9 +106,10 @@ class Learner:
                 # A witness sees only a drift that was already in the events that it was trained on.
                 age = max(age, min(self._schedule.since_lesson(self.blocks) * BLOCK, self._settings.horizon))
             magnitude = max(float(each.magnitude.max()) for each in forecasts)
+            evidence = max(float(each.strength.max()) for each in forecasts)
             views = self.watch.forecast
             features = {} if views is None else self._attribution.drifted(views, self.drift.features)
-            self.drift = Drift(magnitude, age, features, tuple(features) or self._suspects())
+            self.drift = Drift(magnitude, evidence, age, features, tuple(features) or self._suspects())
         else:
             self.drift, self.examiner.knows_drift = Drift(), False
         self._schedule.reviewed(self.blocks, age // BLOCK, strength, ended)

@@ -17,6 +17,7 @@ class Tape:
         self._length, self._end = length, 0
 
     def append(self, values: NDArray[np.generic]) -> None:
+        values = values[..., -self._length :]
         size = values.shape[-1]
         if self._end + size > self._values.shape[-1]:
             self._values[..., : self._length] = self.latest(self._length)

@@ -1,10 +1,12 @@
 """Turning what the learner knows into alerts and a status."""
 
 import math
+from dataclasses import replace
 
 from monitor.alerts import AlertRule
 from monitor.calibration import Calibration
 from monitor.describing import Describer
+from monitor.drift import Drift
 from monitor.learner import Learner
 from monitor.results import Alert, AlertState
 from monitor.settings import BLOCK, Settings
@@ -24,27 +26,38 @@ class Narrator:
 
     def announce(self) -> Alert | None:
         """The alert record, if any, that the review just made calls for."""
-        learner, drift = self._learner, self._learner.drift
-        if (state := self._rule.step(learner.blocks, drift.magnitude, drift.features)) is None:
+        learner = self._learner
+        if (state := self._rule.step(learner.blocks, learner.drift, learner.rate)) is None:
             return None
-        since = learner.memory.latest(max(drift.age, 1))
-        resolved, before = state is AlertState.RESOLVED, self.alert
-        features = () if resolved else drift.leading[:MAX_FEATURES]
-        record = Alert(
-            index=int(since.index[-1]),
-            state=state,
-            magnitude=0.0 if resolved else drift.magnitude,
-            features=features,
-            began_index=int(since.index[0]) if before is None else before.began_index,
-            changes=tuple(f"{name}: {self.describer.change(name)}" for name in features),
-            segments=tuple(
-                name for name, magnitude in self.describer.segments() if magnitude and not resolved
-            ),
-            time=_known(since.times[-1]),
-            began_time=_known(since.times[0]) if before is None else before.began_time,
-        )
-        self.alert = None if resolved else record
+        record = self._record(state)
+        self.alert = None if state is AlertState.RESOLVED else record
         return record
+
+    def resume(self, began_time: float | None) -> None:
+        """Turn the alert on without a record."""
+        if self.alert is None:
+            self._rule.resume(self._learner.blocks, self._learner.drift.features)
+            self.alert = self._record(AlertState.FIRING)
+        if began_time is not None:
+            self.alert = replace(self.alert, began_time=began_time)
+
+    def _record(self, state: AlertState) -> Alert:
+        drift = Drift() if state is AlertState.RESOLVED else self._learner.drift
+        since = self._learner.memory.latest(max(drift.age, 1))
+        first, last = since.index[[0, -1]].tolist() if len(since.index) else (0, 0)
+        began, time = map(_known, since.times[[0, -1]]) if len(since.index) else (None, None)
+        features = drift.leading[:MAX_FEATURES]
+        return Alert(
+            index=last,
+            state=state,
+            magnitude=drift.magnitude,
+            features=features,
+            began_index=first if self.alert is None else self.alert.began_index,
+            changes=tuple(f"{name}: {self.describer.change(name)}" for name in features),
+            segments=tuple(name for name, own in self.describer.segments() if own and drift.magnitude),
+            time=time,
+            began_time=began if self.alert is None else self.alert.began_time,
+        )
 
     def status(self, reference: str, events: int) -> Status:
         learner, result = self._learner, self._learner.examiner.result

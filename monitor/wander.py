@@ -25,6 +25,8 @@ FEWEST_VIEWS = 16
 """Fewer views, and the witness alone, get no larger share than one of this many."""
 FEW_ROWS = 45
 """Wander measured on a reference worth this many independent rows, or fewer, is doubled."""
+CLUMPED = 1.25
+"""Extreme values of a correlated series come in clumps, so their totals reach further than a normal's."""
 MARGIN = 1.3
 """A correlated view is allowed at least this times the furthest that the reference went in as many rows."""
 HEADROOM = 1.5
@@ -56,6 +58,10 @@ class Wander:
         backtest = run_backtest(tallies, expectation, freedom, longest)
         rows = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
         variance, bulk = (backtest.dispersion - 1) / rows, (backtest.bulk - 1) * freedom / rows
+        # The scale's dispersion is hard to measure, but follows from the location's: if that is D for an
+        # AR(1) series, its squares have (D + 1 / D) / 2.
+        location = backtest.dispersion[LOCATION, 0]
+        variance[SCALE] = CLUMPED * np.maximum(variance[SCALE], ((location + 1 / location) / 2 - 1) / rows)
 
         # Few independent rows make the measurement itself uncertain, as in Student's t. The views measured
         # too low are the ones at risk, so none is taken to be surer than the median.
@@ -64,7 +70,7 @@ class Wander:
         doubt = np.maximum(doubt, np.median(doubt))
         variance, bulk = variance * doubt**2, bulk * doubt**2
         # The tail of G follows its slowest component, which is usually a contrast.
-        variance[SHAPE] = np.maximum(variance[SHAPE], 0.7 * variance[:SHAPE].max(axis=0))
+        variance[SHAPE] = CLUMPED * np.maximum(variance[SHAPE], 0.7 * variance[:SHAPE].max(axis=0))
 
         # Rare episodes, such as snow, reach further than their variance says.
         reach = MARGIN * backtest.peaks
