@@ -7,7 +7,7 @@ rights can mend, and KafkaTrouble for the rest.
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Protocol, cast
+from typing import NamedTuple, Protocol, cast
 
 from connectors.kafka.batch import Batch, Offsets, Outgoing
 from connectors.kafka.connection import Connection
@@ -27,6 +27,16 @@ HEARTBEAT_MS = 500
 
 class KafkaTrouble(ConnectionError):
     """A failure that a new connection may mend."""
+
+
+class Commit(NamedTuple):
+    offset: int
+    note: str = ""
+    """The metadata that Kafka keeps beside a group's offset."""
+
+
+Commits = dict[int, Commit]
+"""By partition."""
 
 
 class Consumer(Protocol):
@@ -59,9 +69,9 @@ class Consumer(Protocol):
     def membership(self) -> "Membership | None":
         """Take part in any rebalance, waiting a little. None while one goes on; a new object after each."""
 
-    def committed(self, partitions: Collection[int]) -> Offsets: ...
+    def committed(self, partitions: Collection[int]) -> Commits: ...
 
-    def commit(self, offsets: Offsets) -> None: ...
+    def commit(self, commits: Commits) -> None: ...
 
     def close(self) -> None: ...
 
@@ -79,7 +89,7 @@ class Producer(Protocol):
     def send(self, outgoing: Sequence[Outgoing]) -> None:
         """Return only when the brokers have confirmed every record."""
 
-    def transact(self, outgoing: Sequence[Outgoing], topic: str, offsets: Offsets, proof: object) -> None:
+    def transact(self, outgoing: Sequence[Outgoing], topic: str, commits: Commits, proof: object) -> None:
         """Write the records and commit the offsets, all or nothing."""
 
     def close(self) -> None: ...

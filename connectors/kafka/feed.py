@@ -37,6 +37,10 @@ class Turn:
     """In the order of time: learn from all, and decide those that are due."""
     early: Batch = EMPTY
     """Decide now. These come again as `learned`."""
+    warm: bool = False
+    """Whether `history` is complete."""
+    caught_up: bool = False
+    """Whether, after this turn, nothing that was decided before this generation is left to learn from."""
 
 
 class Feed:
@@ -54,6 +58,7 @@ class Feed:
         self._size = len(extent.ends)
         self.undecided_from = self._array(undecided)
         """By partition; NEVER in those of other replicas. The caller advances it."""
+        self._decided_before = dict(undecided)
         self.warm = self.busy = False
         starts, history_ends = history(extent, undecided, rewind)
         self._history_ends = self._array(history_ends)
@@ -98,7 +103,12 @@ class Feed:
         if self._others and self.warm:
             self._allowance.account(len(learned), released.milliseconds, time.monotonic())
             self._slice()
-        return Turn(past, unlearned, learned, early)
+        self._decided_before = {
+            at: first
+            for at, first in self._decided_before.items()
+            if self._merger.holds_before(at, first) or (at in behind and self._read_to[at] < first)
+        }
+        return Turn(past, unlearned, learned, early, self.warm, self.warm and not self._decided_before)
 
     def _slice(self) -> None:
         """Stop or resume learning, so that the cost of following the other partitions is bounded."""

@@ -16,6 +16,7 @@ from connectors.kafka.job import Job
 from connectors.kafka.outcomes import OutcomeFeed
 from connectors.kafka.review import ReviewFeed
 from connectors.kafka.routing import Router
+from connectors.kafka.story import Story
 from connectors.pipeline import Pipeline
 from monitor.arrays import Floats, Ints
 from monitor.results import Alert
@@ -31,12 +32,13 @@ class Gate:
         parse: Parser,
         router: Router,
         undecided_from: Ints,
+        story: Story,
         outcomes: OutcomeFeed | None,
         review: ReviewFeed | None,
     ) -> None:
         self._pipeline, self._parse, self._router = pipeline, parse, router
         self._decoder = JsonDecoder(pipeline.monitor.reference.schema, job.id_field)
-        self._undecided_from = undecided_from
+        self._undecided_from, self._story = undecided_from, story
         self._outcomes, self._review = outcomes, review
         self._share = float(np.mean(undecided_from != NEVER))
         firsts = [position_at(job.input_topic, partition) for partition in range(len(undecided_from))]
@@ -57,9 +59,13 @@ class Gate:
             self._pipeline.warm_up(
                 decode(self._decoder, self._parse, turn.history).events, turn.history.seconds
             )
+        if turn.warm:
+            self._story.resume(self._pipeline.monitor)
         self._decide(turn.unlearned, learn=False)
         self._decide(turn.learned, learn=True)
         self._decide(turn.early, learn=False)
+        if turn.caught_up:
+            self._announce(self._story.settle(self._pipeline.monitor))
         if self._review:
             self._outgoing += self._review.due(self._share)
         return self._outgoing, np.concatenate(self._times)
@@ -72,7 +78,7 @@ class Gate:
             return self._decide(batch[due], learn=False)
         decoded, seconds = decode(self._decoder, self._parse, batch), batch.seconds
         if not due.any():
-            return self._announce(self._pipeline.observe(decoded.events, seconds))
+            return self._announce(self._story.news(self._pipeline.observe(decoded.events, seconds)))
         places = self._first_positions[batch.partitions] + batch.offsets.astype(np.uint64)
         positions = positions_of(decoded.ids, places)
         if learn:
@@ -84,7 +90,7 @@ class Gate:
             self._outcomes.expect(positions, decisions, due)
         if self._review:
             self._review.offer(batch, decoded, decisions, due)
-        self._announce(decisions.alerts)
+        self._announce(self._story.news(decisions.alerts))
         self._pipeline.vitals.tombstones += batch.values[due & ~decoded.events.valid].tolist().count(None)
         self._times.append(seconds[due])
         batch.advance(self._undecided_from)

@@ -135,6 +135,9 @@ class Merger:
         held = ((lane.batch.offsets, firsts[at]) for at, lane in self._lanes.items())
         return sum(len(offsets) - int(offsets.searchsorted(first)) for offsets, first in held)
 
+    def holds_before(self, partition: int, offset: int) -> bool:
+        return bool((self._lanes[partition].batch.offsets[:1] < offset).any())
+
     def too_far_ahead(self, paused: Collection[int], behind: Collection[int]) -> set[int]:
         """The partitions to stop reading, so that memory is bounded. Never one that the rest wait for."""
         held = {at: len(lane.order) * lane.message_bytes for at, lane in self._lanes.items()}

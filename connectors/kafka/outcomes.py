@@ -6,7 +6,6 @@ Each replica reads all of it, outside the group, since an outcome's partition sa
 import logging
 import math
 from collections.abc import Sequence
-from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,9 @@ import numpy as np
 from connectors.event_ids import id_of, position_at, positions_of
 from connectors.json_events import parse
 from connectors.kafka.batch import Batch, Offsets
-from connectors.kafka.client import Admin, KafkaTrouble, library_of
-from connectors.kafka.connection import Connection
-from connectors.kafka.deadline import closing
 from connectors.kafka.job import Job
+from connectors.kafka.link import Link
 from connectors.kafka.ranges import read_edge
-from connectors.kafka.refusals import partitions_of
 from connectors.kafka.rewind import Extent
 from connectors.pipeline import Pipeline
 from monitor.arrays import Flags, Ints
@@ -47,24 +43,18 @@ class OutcomeFeed:
         self._read_to: Offsets = {}
         self._warned = False
 
-    def connect(self, connection: Connection, admin: Admin, clients: ExitStack) -> None:
+    def connect(self, link: Link) -> None:
         topic = str(self._job.outcomes_topic)
-        self._admin, self._partitions = admin, partitions_of(admin, topic, "READ")
-        consumer = library_of(connection).Consumer(connection, topic, self._job.group)
-        reader = self._reader = clients.enter_context(closing(consumer))
-        extent = Extent(reader, self._partitions)
+        reader = self._reader = link.reader(topic)
+        extent = Extent(reader, link.partitions[topic])
         if not self._read_to:
-            self._record(read_edge(reader, extent.beginnings, extent.ends, REWIND, newest=True))
+            self._record(read_edge(reader, extent, REWIND, newest=True))
             self._read_to = extent.ends
         self._read_to = {
             at: min(max(self._read_to.get(at, 0), first), extent.ends[at])
             for at, first in extent.beginnings.items()
         }
         reader.assign(self._read_to)
-
-    def probe(self) -> None:
-        if self._admin.topic(str(self._job.outcomes_topic)).partitions != self._partitions:
-            raise KafkaTrouble(f"Topic {self._job.outcomes_topic} has new partitions.")
 
     def expect(self, positions: Ints, decisions: Decisions, due: Flags) -> None:
         self._announce(self._outcomes.expect(positions, decisions, due))

@@ -64,7 +64,7 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
         yield (group := _attempt("group", partial(_group, connection, admin, job, found)))
         if group.passed:
             extent = Extent(consumer, found.partitions)
-            recent = read_edge(consumer, extent.beginnings, extent.ends, RECENT, newest=True)
+            recent = read_edge(consumer, extent, RECENT, newest=True)
             yield _attempt("events", partial(_events, recent, job, encoding, monitor))
             yield _attempt("rate", partial(_rate, extent, recent, monitor))
 
@@ -99,7 +99,7 @@ def _group(connection: Connection, admin: Admin, job: Job, source: Topic) -> str
         if not committed:
             return f"{job.group} is new and will start from the {job.start_from or 'earliest'} event"
         ends = member.ends(committed)
-    lag = sum(ends[partition] - offset for partition, offset in committed.items())
+    lag = sum(ends[partition] - commit.offset for partition, commit in committed.items())
     return f"{job.group} will resume {lag:,} offsets behind"
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from connectors.kafka.batch import Batch, Offsets
 from connectors.kafka.client import Consumer, KafkaTrouble
 from connectors.kafka.connection import TIMEOUT
+from connectors.kafka.rewind import Extent
 
 POLL = 0.05
 
@@ -31,8 +32,9 @@ def read_range(consumer: Consumer, starts: Offsets, ends: Offsets) -> Iterator[B
     consumer.assign({})
 
 
-def read_edge(consumer: Consumer, beginnings: Offsets, ends: Offsets, count: int, *, newest: bool) -> Batch:
+def read_edge(consumer: Consumer, extent: Extent, count: int, *, newest: bool) -> Batch:
     """About `count` of the newest or oldest messages, shared among the partitions."""
+    beginnings, ends = extent.beginnings, extent.ends
     each = -(-count // len(ends))
     if newest:
         beginnings = {

@@ -1,14 +1,11 @@
 """Where a replica starts: Kafka holds the recent events, so the monitor needs no stored state."""
 
-import logging
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 
 from connectors.kafka.batch import Offsets
 from connectors.kafka.client import Consumer
-
-log = logging.getLogger(__name__)
 
 FIRST_STEP_MS = 1000
 
@@ -48,19 +45,6 @@ class Extent:
         starts = self.at(self.latest_time(millisecond, lambda starts: count(starts) >= events))
         # One timestamp far in the future would otherwise rewind its partition without limit.
         return {at: min(max(start, until[at] - events), until[at]) for at, start in starts.items()}
-
-
-def first_undecided(extent: Extent, committed: Offsets, owned: Collection[int]) -> Offsets:
-    """The next offset to decide in each owned partition."""
-    firsts = {}
-    for partition in owned:
-        beginning, end = extent.beginnings[partition], extent.ends[partition]
-        wanted = committed.get(partition, beginning)
-        firsts[partition] = min(max(wanted, beginning), end)
-        if firsts[partition] != wanted:
-            message = "Partition %d no longer holds offset %d, where the group left off. Resuming at %d."
-            log.error(message, partition, wanted, firsts[partition])
-    return firsts
 
 
 def history(extent: Extent, undecided: Offsets, events: int) -> tuple[Offsets, Offsets]:

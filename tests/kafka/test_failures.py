@@ -13,7 +13,7 @@ from confluent_kafka import Producer
 
 from connectors.cli import main
 from connectors.kafka.batch import Outgoing
-from connectors.kafka.client import KafkaTrouble, library_of
+from connectors.kafka.client import Commit, KafkaTrouble, library_of
 from connectors.kafka.connection import Connection
 from connectors.kafka.deadline import closing
 from tests.kafka.broker import wait_until
@@ -141,7 +141,9 @@ def test_a_transaction_from_an_old_generation_of_the_group_is_refused(deployment
     def write(value, membership):
         with closing(library.Producer(connection, f"{group}-{value}")) as producer:
             record = Outgoing(deployment.output, [0], [None], [b"%d" % value], [None], [0])
-            producer.transact([record], deployment.input, {0: value}, membership.proof)
+            producer.transact(
+                [record], deployment.input, {0: Commit(value, f"note {value}")}, membership.proof
+            )
 
     with closing(library.Consumer(connection, deployment.input, group)) as zombie:
         stale = membership_of(zombie)
@@ -150,7 +152,7 @@ def test_a_transaction_from_an_old_generation_of_the_group_is_refused(deployment
         with pytest.raises(KafkaTrouble):
             write(1, stale)
         write(2, current)
-        assert heir.committed([0]) == {0: 2}
+        assert heir.committed([0]) == {0: Commit(2, "note 2")}
     assert wait_until(deployment.decisions, "the output can be read") == [2]
 
 

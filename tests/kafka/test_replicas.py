@@ -69,6 +69,27 @@ def test_a_restart_and_a_new_reference_both_resume_in_the_middle_of_a_drift(depl
     assert (states.count("firing"), states.count("resolved")) == (1, 0)
 
 
+def test_the_alerts_topic_tells_one_story_through_restarts(deployment):
+    def run_until(states, events=(), start=None, **options):
+        replica = deployment.start(**options).ready()
+        active = replica.metric("demur_drift_active")
+        deployment.produce(events, start=start)
+        wait_until(lambda: deployment.alert_states() == states, f"the alerts are {states}", deployment.logs)
+        replica.stop()
+        return active
+
+    # Between them, the two clients write the note both ways: in a commit and in a transaction.
+    deployment.options["delivery"] = "exactly-once" if deployment.options["client"] == "confluent" else None
+    start = time.time() - 600
+    deployment.produce(payments(2000, seed=1, shift=1.5), start=start)
+    assert run_until(["firing"], start_from="latest") == 1
+    # With the feature muted, as with a reference that was fitted anew, the warm-up finds no drift.
+    assert run_until(["firing", "resolved"], payments(600, seed=2, shift=1.5), start + 2, mute="score") == 1
+    assert run_until(["firing", "resolved"], mute="score") == 0
+    fired, resolved = records(deployment.broker, deployment.alerts)
+    assert resolved["began_time"] == fired["began_time"]
+
+
 def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
     def fired():
         return [

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from confluent_kafka import KafkaException
+from confluent_kafka import KafkaException, TopicPartition
 
 from connectors.kafka import refusals
+from connectors.kafka.client import Commits
 from connectors.kafka.connection import Connection
 from connectors.kafka.native import for_confluent
 from connectors.logs import redact
@@ -27,3 +28,7 @@ def connect(role: Callable[..., Any], connection: Connection, own: dict[str, Any
         return role(for_confluent(connection, own))
     except KafkaException as exception:
         raise InputError(redact(f"confluent-kafka refuses its settings: {exception.args[0].str()}")) from None
+
+
+def native_commits(topic: str, commits: Commits) -> list[TopicPartition]:
+    return [TopicPartition(topic, at, *commit) for at, commit in commits.items()]

@@ -11,7 +11,7 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from connectors.kafka import client
 from connectors.kafka.batch import EMPTY, Batch, Offsets
-from connectors.kafka.confluent.calls import connect, trying
+from connectors.kafka.confluent.calls import connect, native_commits, trying
 from connectors.kafka.connection import TIMEOUT, Connection
 from connectors.kafka.deadline import within_timeout
 
@@ -51,7 +51,8 @@ class Consumer:
     def offsets_at(self, partitions: Collection[int], millisecond: int) -> Offsets:
         with trying(f"read topic {self._topic}"):
             asked = self._places(dict.fromkeys(partitions, millisecond))
-            return _offsets(self._native.offsets_for_times(asked, timeout=TIMEOUT)) if asked else {}
+            found = _answered(self._native.offsets_for_times(asked, timeout=TIMEOUT)) if asked else []
+        return {place.partition: place.offset for place in found}
 
     def assign(self, starts: Offsets) -> None:
         self._read_to = np.full(max(starts, default=0) + 1, -1)
@@ -118,15 +119,15 @@ class Consumer:
                 raise KafkaException(notice.error())
         return self._membership
 
-    def committed(self, partitions: Collection[int]) -> Offsets:
+    def committed(self, partitions: Collection[int]) -> client.Commits:
         with trying(f"read the offsets of group {self._group}"):
-            return _offsets(self._native.committed(self._places(dict.fromkeys(partitions, 0)), TIMEOUT))
+            found = _answered(self._native.committed(self._places(dict.fromkeys(partitions, 0)), TIMEOUT))
+        return {place.partition: client.Commit(place.offset, place.metadata or "") for place in found}
 
-    def commit(self, offsets: Offsets) -> None:
+    def commit(self, commits: client.Commits) -> None:
         with trying(f"commit the offsets of group {self._group}"):
-            _offsets(
-                within_timeout(lambda: self._native.commit(offsets=self._places(offsets), asynchronous=False))
-            )
+            places = native_commits(self._topic, commits)
+            _answered(within_timeout(lambda: self._native.commit(offsets=places, asynchronous=False)))
 
     def close(self) -> None:
         self._native.close()
@@ -148,8 +149,8 @@ def _headers(messages: list[Message]) -> list[Any]:
     return headers
 
 
-def _offsets(places: list[TopicPartition]) -> Offsets:
+def _answered(places: list[TopicPartition]) -> list[TopicPartition]:
     for place in places:
         if place.error:
             raise KafkaException(place.error)
-    return {place.partition: place.offset for place in places if place.offset >= 0}
+    return [place for place in places if place.offset >= 0]

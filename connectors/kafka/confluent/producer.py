@@ -5,11 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 import confluent_kafka as library
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException
 
 from connectors.kafka import client, refusals
-from connectors.kafka.batch import Offsets, Outgoing
-from connectors.kafka.confluent.calls import connect, trying
+from connectors.kafka.batch import Outgoing
+from connectors.kafka.confluent.calls import connect, native_commits, trying
 from connectors.kafka.connection import TIMEOUT, Connection
 
 
@@ -62,16 +62,17 @@ class Producer:
             topic, error = max(self._failures, key=lambda failure: failure[1].code())
             raise refusals.refusal(f"write to topic {topic}", error.code(), error.str())
 
-    def transact(self, outgoing: Sequence[Outgoing], topic: str, offsets: Offsets, proof: object) -> None:
+    def transact(
+        self, outgoing: Sequence[Outgoing], topic: str, commits: client.Commits, proof: object
+    ) -> None:
         with trying("commit a transaction"):
             if not self._initialised:
                 self._native.init_transactions(TIMEOUT)
                 self._initialised = True
             self._native.begin_transaction()
             self.send(outgoing)
-            if offsets:
-                places = [TopicPartition(topic, partition, offset) for partition, offset in offsets.items()]
-                self._native.send_offsets_to_transaction(places, proof, TIMEOUT)
+            if commits:
+                self._native.send_offsets_to_transaction(native_commits(topic, commits), proof, TIMEOUT)
             self._native.commit_transaction(TIMEOUT)
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 from kafka import OffsetAndMetadata, TopicPartition, errors
 
 from connectors.kafka import refusals
-from connectors.kafka.batch import Offsets
+from connectors.kafka.client import Commits
 from connectors.kafka.connection import TIMEOUT, Connection
 from connectors.kafka.native import for_kafka_python
 from connectors.logs import redact
@@ -36,7 +36,5 @@ def connect(role: Callable[..., Any], connection: Connection, own: dict[str, Any
         raise refusals.connecting(connection.bootstrap_servers, str(error)) from None
 
 
-def commits(topic: str, offsets: Offsets) -> dict[TopicPartition, OffsetAndMetadata]:
-    return {
-        TopicPartition(topic, part): OffsetAndMetadata(offset, "", -1) for part, offset in offsets.items()
-    }
+def native_commits(topic: str, commits: Commits) -> dict[TopicPartition, OffsetAndMetadata]:
+    return {TopicPartition(topic, at): OffsetAndMetadata(*commit, -1) for at, commit in commits.items()}

@@ -10,7 +10,7 @@ from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 from connectors.kafka import client
 from connectors.kafka.batch import EMPTY, Batch, Offsets
 from connectors.kafka.connection import Connection
-from connectors.kafka.pure.calls import TIMEOUT_MS, commits, connect, trying
+from connectors.kafka.pure.calls import TIMEOUT_MS, connect, native_commits, trying
 
 JOIN_WAIT_MS = 5000
 _FIELDS = tuple(map(attrgetter, ("partition", "offset", "timestamp", "key", "value", "headers")))
@@ -96,17 +96,15 @@ class Consumer(ConsumerRebalanceListener):
                 coordinator.request_rejoin()
         return self._membership
 
-    def committed(self, partitions: Collection[int]) -> Offsets:
+    def committed(self, partitions: Collection[int]) -> client.Commits:
         with trying(f"read the offsets of group {self._group}"):
-            found = {
-                p.partition: self._native.committed(p, timeout_ms=TIMEOUT_MS)
-                for p in self._places(partitions)
-            }
-        return {partition: offset for partition, offset in found.items() if offset is not None}
+            # The consumer's own method asks about one partition at a time.
+            found = self._native._coordinator.fetch_committed_offsets(self._places(partitions), TIMEOUT_MS)
+        return {place.partition: client.Commit(at.offset, at.metadata or "") for place, at in found.items()}
 
-    def commit(self, offsets: Offsets) -> None:
+    def commit(self, commits: client.Commits) -> None:
         with trying(f"commit the offsets of group {self._group}"):
-            self._native.commit(commits(self._topic, offsets), timeout_ms=TIMEOUT_MS)
+            self._native.commit(native_commits(self._topic, commits), timeout_ms=TIMEOUT_MS)
 
     def close(self) -> None:
         self._native.close(autocommit=False, timeout_ms=TIMEOUT_MS)

@@ -6,10 +6,10 @@ from contextlib import suppress
 from kafka import KafkaProducer, errors
 
 from connectors.kafka import client
-from connectors.kafka.batch import Offsets, Outgoing
+from connectors.kafka.batch import Outgoing
 from connectors.kafka.connection import TIMEOUT, Connection
 from connectors.kafka.deadline import within_timeout
-from connectors.kafka.pure.calls import TIMEOUT_MS, commits, connect, trying
+from connectors.kafka.pure.calls import TIMEOUT_MS, connect, native_commits, trying
 
 
 class Producer:
@@ -55,10 +55,12 @@ class Producer:
                     if not future.succeeded():
                         future.get(timeout=TIMEOUT)
 
-    def transact(self, outgoing: Sequence[Outgoing], topic: str, offsets: Offsets, proof: object) -> None:
+    def transact(
+        self, outgoing: Sequence[Outgoing], topic: str, commits: client.Commits, proof: object
+    ) -> None:
         def finish() -> None:
-            if offsets:
-                self._native.send_offsets_to_transaction(commits(topic, offsets), proof)
+            if commits:
+                self._native.send_offsets_to_transaction(native_commits(topic, commits), proof)
             self._native.commit_transaction()
 
         with trying("commit a transaction"):

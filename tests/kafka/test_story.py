@@ -1,0 +1,55 @@
+"""What is announced after a restart, for each way in which a warm-up can differ from what was told."""
+
+import numpy as np
+import pytest
+
+from connectors import reference_file
+from connectors.kafka.story import Story
+from monitor import Monitor
+from monitor.alerts import HYSTERESIS
+from tests.kafka.harness import payments
+
+
+@pytest.fixture
+def tell(reference):
+    """The states that one process announces, and its note. It decided `old` before, but learns it again."""
+
+    def process(events, note="", *, history=slice(0), old=slice(0), new=slice(0)):
+        monitor, story, times = Monitor(reference_file.load(reference)), Story(note), np.arange(len(events))
+
+        def learn(part):
+            return monitor.observe(events[part], times[part]) if events[part] else ()
+
+        learn(history)
+        story.resume(monitor)
+        told = story.news(learn(old)) + story.settle(monitor) + story.news(learn(new))
+        return [str(alert.state) for alert in told], story.note
+
+    return process
+
+
+def test_a_drift_that_has_faded_is_still_one_alert(tell, reference):
+    strong, faint = payments(1024, seed=1, shift=1), payments(9216, seed=2, shift=0.085)
+    alone = Monitor(reference_file.load(reference))
+    assert not alone.observe(faint)
+    assert alone.status().magnitude > HYSTERESIS * alone.settings.tolerance
+    before, note = tell(strong, new=slice(None))
+    events = faint + faint[:1024] + strong + payments(3000, seed=3)
+    after, _ = tell(events, note, history=slice(9216), new=slice(9216, None))
+    assert (before, after) == (["firing"], ["resolved"])
+
+
+@pytest.mark.parametrize(("history_end", "stop"), [(0, 1800), (0, 5000), (1500, 5000)])
+def test_events_that_are_learned_again_repeat_no_record(tell, stop, history_end):
+    events = 2 * (payments(1024, seed=1) + payments(1024, seed=2, shift=1) + payments(3072, seed=3))
+    before, note = tell(events, new=slice(stop))
+    after, _ = tell(
+        events, note, history=slice(history_end), old=slice(history_end, stop), new=slice(stop, None)
+    )
+    assert before + after == ["firing", "resolved"] * 2
+
+
+@pytest.mark.parametrize("note", ["", '{"demur":2,"on":true}'])
+def test_a_drift_from_before_the_start_is_announced(tell, note):
+    events = payments(1024, seed=1, shift=1) + payments(3000, seed=2)
+    assert tell(events, note, history=slice(1024), new=slice(1024, None))[0] == ["firing", "resolved"]
