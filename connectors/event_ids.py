@@ -1,13 +1,13 @@
 """The user's own event ids: copied into decisions, and the seed of each event's draw."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from monitor.arrays import Ints
 from monitor.draw import position_of
-from monitor.names import ABSENT
+from monitor.names import ABSENT, Picker
 from monitor.values import UNREADABLE, text_of
 
 EventId = str | int | None
@@ -23,6 +23,18 @@ def id_of(value: Any) -> EventId:
         return value if type(value) is int else str(value)
     except UNREADABLE:
         return None
+
+
+def id_reader(field: str) -> Callable[[Any], EventId]:
+    """From an event, or from what was no event, to its id."""
+    pick = Picker([field])
+
+    def read(event: Any) -> EventId:
+        if type(event) is dict and field in event:
+            return id_of(event[field])
+        return id_of(pick(event)[0]) if isinstance(event, Mapping) else None
+
+    return read
 
 
 def position_at(topic: str, partition: int) -> int:

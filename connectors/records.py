@@ -2,15 +2,19 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import repeat
+from operator import add, mod
 from typing import Any
 
 import msgspec
 import numpy as np
 
 from connectors.event_ids import EventId
+from monitor.columns import objects
 from monitor.results import REASONS, Alert, Decisions
 
 _encode = msgspec.json.Encoder().encode
+_REASONS = [reason and reason.value for reason in REASONS]
 
 
 class _Verdict(msgspec.Struct, omit_defaults=True, gc=False):
@@ -27,14 +31,16 @@ class _Verdict(msgspec.Struct, omit_defaults=True, gc=False):
 
 
 def by_index(decisions: Decisions) -> list[bytes]:
-    """Places for `decision_records`: each event's number in the stream."""
-    return [b'"index":%d' % (decisions.first_index + row) for row in range(len(decisions))]
+    """Places for `decision_records`, each the start of a record: the event's number in the stream."""
+    first = decisions.first_index
+    return [b'{"index":%d,' % index for index in range(first, first + len(decisions))]
 
 
-def by_offset(topic: str, partitions: Iterable[int], offsets: Iterable[int]) -> list[bytes]:
+def by_offset(topic: str, partitions: Sequence[int], offsets: Iterable[int]) -> list[bytes]:
     """Places for `decision_records`: where each event lies in Kafka."""
-    template = b'"topic":%b,"partition":%%d,"offset":%%d' % _encode(topic).replace(b"%", b"%%")
-    return [template % place for place in zip(partitions, offsets, strict=True)]
+    name = _encode(topic).replace(b"%", b"%%")
+    starts = {at: b'{"topic":%b,"partition":%d,"offset":%%d,' % (name, at) for at in set(partitions)}
+    return list(map(mod, map(starts.__getitem__, partitions), offsets))
 
 
 def decision_records(
@@ -47,8 +53,8 @@ def decision_records(
 ) -> list[bytes]:
     """One JSON object per event, without a newline."""
     if ids is not None:
-        places = [b'%b,"id":%b' % (place, _encode(own)) for place, own in zip(places, ids, strict=True)]
-    return [b"{%b,%b" % pair for pair in zip(places, _verdicts(decisions, reference, shadow), strict=True)]
+        places = [b'%b"id":%b,' % pair for pair in zip(places, map(_encode, ids), strict=True)]
+    return list(map(add, places, _verdicts(decisions, reference, shadow)))
 
 
 def _verdicts(decisions: Decisions, reference: str, shadow: bool) -> list[bytes]:
@@ -64,25 +70,22 @@ def _verdicts(decisions: Decisions, reference: str, shadow: bool) -> list[bytes]
     )
     starts = np.ones(len(decisions), np.bool_)
     starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    encoded = [
-        _encode(
-            _Verdict(
-                "accept" if accepted else "abstain",
-                probability,
-                ratio,
-                d,
-                REASONS[reason],
-                decisions.causes[cause],
-                reference,
-                over_capacity,
-                shadow,
-            )
-        )[1:]
-        for accepted, probability, ratio, d, reason, cause, over_capacity in zip(
-            *(column[starts].tolist() for column in columns), strict=True
-        )
-    ]
-    return [encoded[run] for run in (np.cumsum(starts) - 1).tolist()]
+    accepted, probability, ratio, d, reason, cause, over = (column[starts].tolist() for column in columns)
+    verdicts = map(
+        _Verdict,
+        map(("abstain", "accept").__getitem__, accepted),
+        probability,
+        ratio,
+        d,
+        map(_REASONS.__getitem__, reason),
+        map(decisions.causes.__getitem__, cause),
+        repeat(reference),
+        over,
+        repeat(shadow),
+    )
+    encoded = objects([record[1:] for record in map(_encode, verdicts)])
+    ends: list[bytes] = encoded[np.cumsum(starts) - 1].tolist()
+    return ends
 
 
 def alert_record(alert: Alert, reference: str, origin: Mapping[str, Any] | None = None) -> bytes:

@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from connectors.costing import Costing
-from connectors.event_ids import EventId, id_of, positions_of
+from connectors.event_ids import EventId, id_of, id_reader, positions_of
 from connectors.paging import PagingLog
 from connectors.pipeline import Pipeline
 from connectors.records import alert_record, by_index, decision_records
@@ -90,7 +90,7 @@ class Replay:
             places = by_index(decisions)
             if self._rows is not None:
                 rows = self._rows[first : first + len(decisions)].tolist()
-                places = [b'%b,"row":%d' % pair for pair in zip(places, rows, strict=True)]
+                places = [b'%b"row":%d,' % pair for pair in zip(places, rows, strict=True)]
             self._decisions.write(b"\n".join(decision_records(decisions, reference, places, ids)) + b"\n")
         if self._alerts:
             for alert in decisions.alerts:
@@ -130,8 +130,7 @@ def _row(table: Any, start: int, row: int) -> Any:
 
 def _ids(table: Any, field: str) -> list[EventId]:
     if is_rows(table):
-        pick = Picker([field])
-        return [None if event is None else id_of(pick(event)[0]) for event in table]
+        return list(map(id_reader(field), table))
     columns = columns_of(table, [field])
     [name] = match([field], columns)
     return [] if name is ABSENT else list(map(id_of, columns[name].tolist()))

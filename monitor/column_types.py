@@ -10,12 +10,13 @@ from monitor import bookkeeping
 from monitor.arrays import Floats
 from monitor.bookkeeping import MOST
 from monitor.bursts import LONG_TAIL, comes_once
-from monitor.coercion import Codebook
+from monitor.codebook import Codebook
 from monitor.columns import Column
 from monitor.errors import InputError
 from monitor.limits import MAX_CATEGORIES, MAX_EMBEDDING_WIDTH
 from monitor.profile import Profile, count_categories
 from monitor.schema import Feature, Kind
+from monitor.sorting import has_one_run_each, is_sorted_by
 from monitor.values import TRUTHS
 
 MAX_CODES = 24
@@ -33,7 +34,8 @@ COMMA_ADVICE = "where the comma may mark decimals or thousands. Say which with -
 Choice = tuple[Feature | None, str]
 
 
-def choose(name: str, column: Column, asked: str | None) -> Choice:
+def choose(name: str, column: Column, asked: str | None, *, timed: bool) -> Choice:
+    """`timed` says that a time column has put the rows in order."""
     if asked == "ignore":
         return None, "ignored, as asked"
     if _SURROGATE.search(name):
@@ -42,7 +44,7 @@ def choose(name: str, column: Column, asked: str | None) -> Choice:
         return None, "the event time"
     profile = Profile.of(column)
     if asked == "categorical":
-        return _categorical(name, column, profile, asked=True), "as asked"
+        return _categorical(name, column, profile, timed, asked=True), "as asked"
     if asked == "numeric":
         _refuse_formatted(name, profile)
         if profile.glance and not len(profile.numbers):
@@ -61,10 +63,10 @@ def choose(name: str, column: Column, asked: str | None) -> Choice:
     if not len(profile.numbers) and not profile.words and column.dtype == object:
         return None, "lists, objects or very long text"
     _refuse_formatted(name, profile)
-    return _number_or_category(name, column, profile)
+    return _number_or_category(name, column, profile, timed)
 
 
-def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
+def _number_or_category(name: str, column: Column, profile: Profile, timed: bool) -> Choice:
     numbers, distinct = profile.numbers, np.unique(profile.numbers)
     whole = bool((distinct == np.round(distinct)).all())
     few_words = len(profile.words) <= MAX_BLANKS or profile.words.total() < (1 - MOST) * len(numbers)
@@ -80,7 +82,7 @@ def _number_or_category(name: str, column: Column, profile: Profile) -> Choice:
             why = "whole numbers, named as a code"
         else:
             return _numeric(name, profile, _range(distinct))
-    feature = _categorical(name, column, profile)
+    feature = _categorical(name, column, profile, timed)
     novelty = feature.novelty * profile.rows / (profile.rows - profile.missing)
     if left_out := bookkeeping.why_not_categories(profile, len(feature.categories), novelty):
         return None, left_out
@@ -105,16 +107,15 @@ def _numeric(name: str, profile: Profile, why: str) -> Choice:
     return Feature(name, Kind.NUMERIC, blanks=blanks, optional=bool(profile.missing or blanks)), why
 
 
-def _categorical(name: str, column: Column, profile: Profile, *, asked: bool = False) -> Feature:
+def _categorical(name: str, column: Column, profile: Profile, timed: bool, *, asked: bool = False) -> Feature:
     counts = count_categories(column)
     ranked = sorted(counts, key=lambda category: (-counts[category], category))
     kept, dropped = ranked[:MAX_CATEGORIES], ranked[MAX_CATEGORIES:]
     sizes = np.array([counts[category] for category in kept], int)
     once = sizes == 1
     if len(kept) >= LONG_TAIL and not once.all():
-        codes = Codebook(kept).codes_of(column, np.ones(len(column), np.bool_))
-        # Where each value has a single run of rows, the table may just be sorted by it.
-        if not (asked and np.count_nonzero(np.diff(codes[codes >= 0])) < len(kept)):
+        codes = Codebook(kept).read(column)
+        if timed or not (has_one_run_each(codes) if asked else is_sorted_by(name, kept, codes)):
             once = comes_once(codes)
     new = int(sizes[: len(once)][once].sum()) + sum(counts[category] for category in dropped)
     if _is_truth(profile):

@@ -1,6 +1,6 @@
 """Any table as named columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,18 @@ from monitor.names import loose
 
 Column = NDArray[Any]
 """One entry per row: numbers, datetimes or objects. Two-dimensional for a matrix of embeddings."""
+FEW_COLUMNS = 4
+"""Selecting from a data frame costs about as much as taking out this many columns."""
 
 
 def objects(values: Sequence[Any]) -> Column:
     """One entry per value, where numpy would make a matrix of lists or text of numbers."""
     return np.fromiter(values, object, len(values))
+
+
+def transposed(cells: Iterable[Any], rows: int, width: int) -> list[Column]:
+    """Cells that come row after row, as columns."""
+    return list(np.fromiter(cells, object, rows * width).reshape(rows, width).T) if width else []
 
 
 def is_rows(table: Any) -> bool:
@@ -28,23 +35,25 @@ def columns_of(table: Any, wanted: Sequence[str] | None = None) -> dict[str, Col
 
     Columns that cannot hold any of `wanted` may be left out.
     """
-    raw = _transpose(table) if is_rows(table) else table if isinstance(table, Mapping) else _series(table)
-    if wanted is not None and all(name in raw for name in wanted):
-        raw = {name: raw[name] for name in wanted}
-    elif wanted is not None:
-        roots = {loose(name.partition(".")[0]) for name in wanted}
-        raw = {name: raw[name] for name in raw if loose(str(name).partition(".")[0]) in roots} or raw
+    raw = _transpose(table) if is_rows(table) else table
+    raw = raw if isinstance(raw, Mapping) else _series(raw, wanted)
     columns: dict[str, Column] = {}
-    for name, values in raw.items():
-        _flatten(str(name).strip(), _array(name, values), columns, depth=0)
-    if len({len(column) for column in columns.values()}) > 1:
+    if wanted is not None and all(map(raw.__contains__, wanted)):
+        columns = {name: _array(name, raw[name]) for name in wanted}
+    else:
+        if wanted is not None:
+            roots = {loose(name.partition(".")[0]) for name in wanted}
+            raw = {name: raw[name] for name in raw if loose(str(name).partition(".")[0]) in roots} or raw
+        for name, values in raw.items():
+            _flatten(str(name).strip(), _array(name, values), columns, depth=0)
+    if len(set(map(len, columns.values()))) > 1:
         lengths = {len(column): name for name, column in columns.items()}
         found = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
         raise InputError(f"The columns must have the same number of rows, but {found}.")
     return columns
 
 
-def _series(frame: Any) -> dict[str, Any]:
+def _series(frame: Any, wanted: Sequence[str] | None) -> dict[str, Any]:
     import narwhals as nw
 
     try:
@@ -56,23 +65,33 @@ def _series(frame: Any) -> dict[str, Any]:
         ) from None
     except nw.exceptions.DuplicateError as error:
         raise InputError(f"Two columns have the same name. {error}") from None
-    return {series.name: series for series in table.iter_columns()}
+    kinds = table.schema
+    names = dict.fromkeys(wanted if wanted is not None and all(map(kinds.__contains__, wanted)) else kinds)
+    # Taking out a column costs more than a small batch of it, so the floats come out together.
+    floats = {at: name for at, name in enumerate(kinds) if kinds[name] == nw.Float64 and name in names}
+    together = {}
+    if len(floats) > FEW_COLUMNS:
+        block = table if len(floats) == len(kinds) else table[:, list(floats)]
+        together = dict(zip(floats.values(), block.to_numpy().T, strict=True))
+    return {name: together[name] if name in together else table.get_column(name) for name in names}
 
 
 def _array(name: Any, values: Any) -> Column:
+    if type(values) is np.ndarray and values.ndim and values.dtype.kind in "fiubMO":
+        return values
     if isinstance(values, np.ndarray):
         if np.ma.is_masked(values):
             return objects(values.tolist())
         if values.dtype.kind == "m":
             values = values / np.timedelta64(1, "s")
         if values.ndim:
-            return np.asarray(values) if values.dtype.kind in "fiubMO" else values.astype(object)
+            return _array(name, np.asarray(values, object if values.dtype.kind in "cSUTV" else None))
     if isinstance(values, list | tuple | range):
         return objects(values)
     import narwhals as nw
 
     try:
-        series = nw.from_native(values, series_only=True)
+        series = values if isinstance(values, nw.Series) else nw.from_native(values, series_only=True)
     except TypeError:
         raise InputError(
             f"Column {name!r} must be a list or an array, not {type(values).__name__}. "

@@ -49,7 +49,9 @@ def infer_schema(
         # Counters and bursts show only in time order.
         order = np.argsort(times, kind="stable")
         columns = {name: column[order] for name, column in columns.items()}
-    choices = {name: choose(name, column, asked.get(name)) for name, column in columns.items()}
+    choices = {
+        name: choose(name, column, asked.get(name), timed=bool(time)) for name, column in columns.items()
+    }
     choices |= _without_copies(choices, columns, asked)
     features = tuple(feature for feature, _ in choices.values() if feature)
     if not features:
@@ -66,9 +68,10 @@ def _without_copies(
     features = tuple(feature for feature, _ in choices.values() if feature)
     varied = [feature.name for feature in features if len(feature.categories) > MAX_CODES]
     rows = originals(Schema(features), columns) if varied else None
-    return (
-        {} if rows is None else {name: choose(name, columns[name][rows], asked.get(name)) for name in varied}
-    )
+    if rows is None:
+        return {}
+    timed = "time" in asked.values()
+    return {name: choose(name, columns[name][rows], asked.get(name), timed=timed) for name in varied}
 
 
 def _named(columns: dict[str, Column], option: str, names: Iterable[str]) -> Iterable[str]:

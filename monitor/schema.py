@@ -5,19 +5,19 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
-from itertools import starmap
-from operator import itemgetter
+from itertools import chain, starmap
 from typing import Any
 
 import numpy as np
 
 from monitor.arrays import Flags, Floats
-from monitor.coercion import Codebook, numbers_of, times_of, vectors_of
-from monitor.columns import Column, columns_of, is_rows, objects
+from monitor.codebook import Codebook, codes_of
+from monitor.coercion import numbers_of, times_of, vectors_of
+from monitor.columns import Column, columns_of, is_rows, transposed
 from monitor.errors import InputError
-from monitor.events import UNSEEN, Events
-from monitor.names import ABSENT, Picker, match
-from monitor.values import UNREADABLE, category_of
+from monitor.events import Events
+from monitor.names import ABSENT, Picker, getter, match
+from monitor.values import UNREADABLE
 
 
 class Kind(StrEnum):
@@ -62,7 +62,7 @@ class Schema:
         `valid` marks rows already known to be bad. A column that the table lacks is missing in every row.
         """
         if is_rows(table):
-            return self.coerce_rows([self.row_of(event) for event in table], valid)
+            return self.coerce_rows(list(map(self.row_of, table)), valid)
         given = columns_of(table, self.fields)
         size = len(next(iter(given.values()), ()))
         columns = [given[key] if key in given else np.full(size, np.nan) for key in match(self.fields, given)]
@@ -81,30 +81,32 @@ class Schema:
                 pass
         elif not isinstance(event, Mapping):
             return None
-        values = self._pick(event)
-        if len(self._required) > 1 and all(value is ABSENT for value in values):
-            return None
-        return [None if value is ABSENT else value for value in values]
+        values = self._pick(event, None)
+        stranger = values[0] is None and values[-1] is None and len(self._required) > 1
+        return None if stranger and all(value is ABSENT for value in self._pick(event)) else values
 
     def coerce_rows(self, rows: Sequence[Sequence[Any] | None], valid: Flags | None = None) -> Events:
         """Results of `row_of` as events."""
-        readable = np.array([row is not None for row in rows], np.bool_)
-        valid = readable if valid is None else readable & valid
         blank, split = (np.nan,) * len(self.fields), len(self._numeric)
+        valid = np.ones(len(rows), np.bool_) if valid is None else valid.copy()
+        if not all(rows):
+            valid &= [row is not None for row in rows]
         filled = [row or blank for row in rows]
         heads = filled if split == len(blank) else [row[:split] for row in filled]
         try:
             packed = bytearray().join(starmap(self._pack, heads))
             numbers: Floats = np.ndarray((split, len(rows)), np.float64, packed, order="F")
         except (struct.error, *UNREADABLE):
-            numbers = self._numbers([objects(values) for values in zip(*heads, strict=True)], valid)
-        others = [objects([row[at] for row in filled]) for at in range(split, len(blank))]
-        return self._events(numbers, others, valid)
+            numbers = self._numbers(transposed(chain.from_iterable(heads), len(rows), split), valid)
+        tails = chain.from_iterable([row[split:] for row in filled]) if split < len(blank) else ()
+        return self._events(numbers, transposed(tails, len(rows), len(blank) - split), valid)
 
     def absent_from(self, table: Any) -> tuple[str, ...]:
         """The features that the reference always has and that no row of `table` even names."""
         if is_rows(table):
-            picked = [self._pick(event) for event in table if self.row_of(event) is not None]
+            picked: list[Sequence[Any]] = [
+                self._pick(event) for event in table if self.row_of(event) is not None
+            ]
         else:
             picked = [match(self.fields, columns_of(table, self.fields))]
         places = [at for at in self._required if picked and all(row[at] is ABSENT for row in picked)]
@@ -116,19 +118,16 @@ class Schema:
             raise never_carried(absent)
 
     def _numbers(self, columns: Sequence[Column], valid: Flags) -> Floats:
-        numbers = np.empty((len(self._numeric), len(valid)))
-        for at, feature in enumerate(self._numeric):
-            numbers[at] = numbers_of(columns[at], valid, feature.blanks)
-        return numbers
+        numbers = [
+            column
+            if column.ndim == 1 and column.dtype.kind == "f"
+            else numbers_of(column, valid, feature.blanks)
+            for feature, column in zip(self._numeric, columns, strict=False)
+        ]
+        return np.array(numbers, np.float64).reshape(len(numbers), len(valid))
 
     def _events(self, numbers: Floats, others: Sequence[Column], valid: Flags) -> Events:
-        codes = np.empty((len(self._codebooks), len(valid)), np.int32)
-        unseen = None
-        for at, codebook in enumerate(self._codebooks):
-            codes[at] = codebook.codes_of(others[at], valid)
-            if len(new := (codes[at] == UNSEEN).nonzero()[0]):
-                unseen = np.full(codes.shape, None) if unseen is None else unseen
-                unseen[at, new] = [category_of(value) for value in others[at][new].tolist()]
+        codes, unseen = codes_of(self._codebooks, others, valid)
         vectors: Floats = np.empty((0, len(valid)), np.float32)
         if self._widths:
             pairs = zip(others[len(codes) :], self._widths, strict=False)
@@ -159,8 +158,7 @@ class Schema:
 
     @cached_property
     def _exact(self) -> Callable[[Any], Sequence[Any]]:
-        first = self.fields[0]
-        return itemgetter(*self.fields) if len(self.fields) > 1 else lambda event: (event[first],)
+        return getter(self.fields)
 
     @cached_property
     def _pack(self) -> Callable[..., bytes]:

@@ -32,9 +32,12 @@ CONTAINERS = (dict, list, tuple, set, np.ndarray)
 
 def text_of(value: Any) -> str | None:
     """A single value as trimmed text, or None where it is missing."""
-    if isinstance(value, CONTAINERS):
+    if type(value) is str:
+        text = value
+    elif isinstance(value, CONTAINERS):
         raise TypeError("a list or object where a single value belongs")
-    text = value.decode() if isinstance(value, bytes) else str(value)
+    else:
+        text = value.decode() if isinstance(value, bytes) else str(value)
     if len(text) > MAX_VALUE_LENGTH:
         raise ValueError(f"longer than {MAX_VALUE_LENGTH} characters")
     text = text.strip()
@@ -88,7 +91,7 @@ def seconds_of(value: Any) -> float:
     """A datetime, ISO 8601 text or a number, on the epoch's scale; NaN if none. No zone means UTC."""
     try:
         if not isinstance(value, datetime):
-            if not isinstance(value, date | np.datetime64) and ":" not in str(value):
+            if ":" not in str(value) and not isinstance(value, date | np.datetime64):
                 try:
                     return number_of(value)
                 except ValueError:

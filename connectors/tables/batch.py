@@ -1,19 +1,18 @@
 """What every file reader yields."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import IO, Any, AnyStr
 
 import numpy as np
 
 from monitor.arrays import Flags
-from monitor.columns import Column
+from monitor.columns import Column, transposed
 from monitor.limits import MAX_MESSAGE_BYTES
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 4 * 2**20
-BATCH_CELLS = 100_000
+BATCH_CELLS = 50_000
 """A batch ends at any of the three, so that wide rows take no more memory than narrow ones."""
 TOO_LONG = f"is longer than the limit of {MAX_MESSAGE_BYTES // 2**20} MiB"
 
@@ -35,9 +34,9 @@ class Batch:
         return valid
 
 
-def columns_from(names: Sequence[str], rows: Sequence[Sequence[Any]]) -> dict[str, Column]:
-    cells = np.fromiter(chain.from_iterable(rows), object, len(rows) * len(names))
-    return dict(zip(names, cells.reshape(len(rows), len(names)).T, strict=True))
+def columns_from(names: Sequence[str], cells: Iterable[Any], rows: int) -> dict[str, Column]:
+    """`cells` come row after row."""
+    return dict(zip(names, transposed(cells, rows, len(names)), strict=True))
 
 
 def bounded_lines(file: IO[AnyStr], endings: tuple[AnyStr, ...]) -> Iterator[AnyStr | None]:

@@ -2,8 +2,6 @@
 
 import re
 
-from monitor.columns import Column, objects
-
 _NUMBERS = {
     ",": re.compile(r" *[-+]?([1-9]\d{0,2}([. \xa0\u202f]\d{3})+|\d+)(,\d+)?([eE][-+]\d+)? *"),
     ".": re.compile(r" *[-+]?[1-9]\d{0,2}([,' \xa0\u202f]\d{3})+(\.\d+)? *"),
@@ -14,9 +12,6 @@ _TO_PLAIN = {
 }
 
 
-def with_points(columns: dict[str, Column], decimal: str) -> dict[str, Column]:
+def with_points(cells: list[str], decimal: str) -> list[str]:
     is_number, plain = _NUMBERS[decimal].fullmatch, _TO_PLAIN[decimal]
-    return {
-        name: objects([cell.translate(plain) if is_number(cell) else cell for cell in column.tolist()])
-        for name, column in columns.items()
-    }
+    return [cell.translate(plain) if is_number(cell) else cell for cell in cells]

@@ -45,9 +45,7 @@ def read_delimited(file: IO[bytes], delimiter: str | None, decimal: str | None) 
         rows = _rows(chain(first_lines, lines), mark)
         if opening := list(islice(rows, OPENING_ROWS)):
             start, names = header_of(opening, sniffed=None if delimiter else mark)
-            for cells, problems in _batches(chain(opening[start + 1 :], rows), opening[start], len(names)):
-                columns = columns_from(names, cells)
-                yield Batch(with_points(columns, decimal) if decimal else columns, len(cells), problems)
+            yield from _batches(chain(opening[start + 1 :], rows), opening[start].cells, names, decimal)
 
 
 def _sniff(lines: list[str | None]) -> str:
@@ -94,28 +92,32 @@ def _rows(lines: Iterable[str | None], delimiter: str) -> Iterator[Row]:
 
 
 def _batches(
-    rows: Iterable[Row], header: Row, width: int
-) -> Iterator[tuple[list[list[str]], dict[int, str]]]:
-    """Rows of cells, all `width` long, and what is wrong with those that are left blank."""
+    rows: Iterable[Row], header: list[str], names: list[str], decimal: str | None
+) -> Iterator[Batch]:
+    width, count, size = len(names), 0, 0
     most = min(BATCH_ROWS, BATCH_CELLS // width)
-    batch: list[list[str]] = []
+    cells: list[str] = []
     problems: dict[int, str] = {}
-    filled = 0
-    for line, size, cells, problem, spanned in rows:
-        if cells == header.cells:  # files joined end to end
+
+    def batch() -> Batch:
+        plain = with_points(cells, decimal) if decimal else cells
+        return Batch(columns_from(names, plain, count), count, problems)
+
+    for row in rows:
+        if row.cells == header:  # files joined end to end
             continue
-        if spanned and (len(cells) != width or _hides_rows(spanned, width)):
-            raise _unclosed(line)
-        if problem or len(cells) != width:
-            why = problem or f"has {len(cells)} fields where the header has {width}"
-            problems[len(batch)], cells = f"line {line} {why}", [""] * width
-        batch.append(cells)
-        filled += size
-        if len(batch) == most or filled > BATCH_BYTES:
-            yield batch, problems
-            batch, problems, filled = [], {}, 0
-    if batch:
-        yield batch, problems
+        if row.spanned and (len(row.cells) != width or _hides_rows(row.spanned, width)):
+            raise _unclosed(row.line)
+        if row.problem or len(row.cells) != width:
+            why = row.problem or f"has {len(row.cells)} fields where the header has {width}"
+            problems[count], row.cells = f"line {row.line} {why}", [""] * width
+        cells += row.cells
+        count, size = count + 1, size + row.size
+        if count == most or size > BATCH_BYTES:
+            yield batch()
+            cells, problems, count, size = [], {}, 0, 0
+    if count:
+        yield batch()
 
 
 def _hides_rows(spanned: Sequence[int], width: int) -> bool:

@@ -4,7 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from statistics import multimode
-from typing import NamedTuple
+
+import msgspec
 
 from monitor.errors import InputError
 from monitor.limits import MAX_COLUMNS
@@ -14,7 +15,7 @@ DELIMITERS = frozenset(",;\t|")
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d+")
 
 
-class Row(NamedTuple):
+class Row(msgspec.Struct, gc=False):
     line: int
     size: int
     cells: list[str]

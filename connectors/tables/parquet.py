@@ -1,6 +1,7 @@
 """Parquet, through DuckDB."""
 
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 
 from connectors.tables.batch import BATCH_CELLS, BATCH_ROWS, Batch, columns_from
@@ -18,6 +19,8 @@ def read_parquet(path: Path) -> Iterator[Batch]:
         check_width(len(names))
         while rows := cursor.fetchmany(size):
             done += len(rows)
-            yield Batch(columns_from(names, rows), len(rows), progress=done / total)
+            yield Batch(
+                columns_from(names, chain.from_iterable(rows), len(rows)), len(rows), progress=done / total
+            )
             width = sum(len(value) if isinstance(value, list | tuple) else 1 for value in rows[0])
             size = min(BATCH_ROWS, 64 * size, 1 + BATCH_CELLS // max(1, width))

@@ -1,6 +1,6 @@
 """Files as one table in memory, held compactly enough for millions of rows."""
 
-import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
@@ -10,22 +10,17 @@ from typing import Any
 import numpy as np
 
 from connectors.tables.files import read_batches
+from connectors.tables.packing import packed
 from monitor.arrays import Flags
-from monitor.coercion import plain_numbers
-from monitor.columns import Column, check_width, columns_of, objects
+from monitor.columns import Column, check_width, columns_of
 from monitor.errors import InputError
 from monitor.names import ABSENT, match
-from monitor.values import UNREADABLE, vector_of
 
 MOST_BAD_ROWS = 0.02
 """More unreadable rows than this are no accident, and the rest would be a biased sample."""
 FEW_BAD_ROWS = 3
 SMALL_FILE = 0.25
 """Of the largest file's rows. Files for equal stretches of time seldom differ by so much."""
-LARGEST_EXACT = 2**53
-"""Whole numbers past this lose digits as floats."""
-
-_CODE = re.compile(r"\n *(-?0\d|\+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +54,7 @@ class Table:
 
 def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str | None = None) -> Table:
     """The rows of all the files, in order. Columns are matched by name."""
-    parts: dict[str, dict[int, Column]] = {}
+    parts: defaultdict[str, _Growing] = defaultdict(_Growing)
     valid: list[Flags] = []
     problem, rows, headers = None, 0, {}
     starts = []
@@ -72,7 +67,7 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
                 for name, known in zip(columns, match(list(columns), parts), strict=True)
             ]
             for name, column in zip(names, columns.values(), strict=True):
-                parts.setdefault(name, {})[rows] = _compact(column)
+                parts[name].put(rows, packed(column))
             check_width(len(parts))
             if isinstance(batch.table, dict):
                 headers[path] = list(batch.table)
@@ -82,7 +77,7 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
             rows += batch.rows
         _check_same_columns(headers)
     table = Table(
-        {name: _join(parts.pop(name), rows) for name in list(parts)},
+        {name: part.up_to(rows) for name, part in parts.items()},
         np.concatenate(valid),
         problem,
         tuple(starts),
@@ -101,37 +96,20 @@ def _check_same_columns(headers: dict[Path, list[str]]) -> None:
                 raise InputError(f"{one} has a column {name!r} that {other} lacks. The tables must match.")
 
 
-def _compact(column: Column) -> Column:
-    """The same values in less room: floats where that loses nothing, else one copy of each text."""
-    values = column.tolist()
-    types = set(map(type, values)) - {type(None)}
-    numbers = plain_numbers(column) if types <= {str, int, float} else None
-    if numbers is not None and not (np.abs(numbers) >= LARGEST_EXACT).any():
-        if str not in types:
-            return numbers
-        text = "\n" + "\n".join(map(str, values) if len(types) > 1 else filter(None, values))
-        codes_with_e = "." not in text and "e" in text.lower()
-        if not (_CODE.search(text) or "_" in text or codes_with_e):
-            return numbers
-    copies: dict[str, str] = {}
-    return objects([copies.setdefault(v, v) if _is_word(v) else _packed(v) for v in values])
+class _Growing:
+    """One column, which stays a single block of floats for as long as its parts allow."""
 
+    def __init__(self) -> None:
+        self._values: Column = np.empty(0)
 
-def _is_word(value: Any) -> bool:
-    return type(value) is str and not value.startswith("[")
+    def put(self, start: int, part: Column) -> None:
+        if part.dtype == object:
+            self._values = self._values.astype(object, copy=False)
+        self.up_to(start + len(part))[start:] = part
 
-
-def _packed(value: Any) -> Any:
-    """A list of numbers as an array. Short ones in text stay text, for they may be labels: "[1]"."""
-    try:
-        long = isinstance(value, list | tuple) or (isinstance(value, str) and len(value) > 100)
-        return vector_of(value) if long and value else value
-    except UNREADABLE:
-        return value
-
-
-def _join(parts: dict[int, Column], rows: int) -> Column:
-    column = np.full(rows, np.nan, np.result_type(*{part.dtype for part in parts.values()}))
-    for start, part in parts.items():
-        column[start : start + len(part)] = part
-    return column
+    def up_to(self, rows: int) -> Column:
+        """Rows that no part has filled are missing."""
+        filled = len(self._values)
+        self._values.resize(rows, refcheck=False)  # in place; joining parts would hold the table twice
+        self._values[filled:] = np.nan
+        return self._values

@@ -73,6 +73,8 @@ CHANGES = {
     "missing category": (choice("a", "b", "c", None), choice("a", "b", "c", None, None, None), "missing"),
     "more infinities": (with_share(0.02, np.inf, normal), with_share(0.3, np.inf, normal), ""),
     "constant wakes": (choice(0.25), normal, ""),
+    "zero becomes a small rate": (choice(0), choice(0.003), "0.003"),
+    "small codes become rates": (choice(0, 0, 1), choice(0.03, 0.03, 1), "0.03"),
     "all-null wakes": (choice(None), normal, ""),
     "fewer zeros": (with_share(0.95, 0, normal), with_share(0.75, 0, normal), ""),
     "new code": (choice(1, 2, 3), choice(1, 2, 3, 4), "4"),
@@ -96,6 +98,8 @@ def test_quiet_until_it_changes_and_then_named(usual, changed, words):
 
 SAME = {
     "few floats nudged": (choice(1.0, 2.0), choice(1.001, 2.001)),
+    "zero and one nudged": (choice(0.0, 1.0), choice(0.001, 1.001)),
+    "zero after arithmetic": (choice(0), choice(0.1 + 0.2 - 0.3)),
     "few fractions nudged": (choice(0.5, 1.5), choice(0.501, 1.501)),
     "retyped codes": (choice(1, 2, 3), choice(1.0, "2", "3.0")),
     "retyped truths": (choice(True, False), choice("true", "False", "True", False)),

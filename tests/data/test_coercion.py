@@ -67,8 +67,7 @@ def test_infinities_and_the_references_own_blanks(value, number):
 
 @pytest.mark.parametrize("value", ["abc", "1,5", [1], {"a": 1}, 10**400])
 def test_what_is_no_number_is_invalid(value):
-    if not isinstance(value, dict):  # in a column, an object is a set of nested columns
-        assert not AMOUNT.coerce({"x": [value]}).valid.item()
+    assert not AMOUNT.coerce({"x": [value]}).valid.item()
     assert AMOUNT.coerce([{"x": 1}, {"x": value}, {"x": 2}]).valid.tolist() == [True, False, True]
 
 
@@ -192,6 +191,27 @@ def test_every_kind_of_table_gives_the_same_events(table):
     )
     assert_same_events(MIXED.coerce(table), expected)
     assert MIXED.absent_from(table) == ()
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.DataFrame,
+        lambda table: pd.DataFrame(table).convert_dtypes(),
+        lambda table: pd.DataFrame(table).rename(columns=int),
+        pl.DataFrame,
+        pa.table,
+    ],
+)
+def test_floats_taken_out_together_keep_their_names_and_nulls(frame):
+    table = {"9": ["a", "b"]} | {str(at): [at + 0.5, None] for at in reversed(range(7))}
+    schema = Schema(tuple(Feature(str(at), Kind.NUMERIC) for at in range(6)))
+    assert_same_events(schema.coerce(frame(table)), schema.coerce(table))
+
+
+def test_a_path_is_found_under_whichever_parent_holds_it():
+    schema = Schema((Feature("a.b.c", Kind.NUMERIC), Feature("a.b.d", Kind.NUMERIC)))
+    assert schema.coerce_one({"a": {"b": {"c": 1}}, "a.b": {"d": 2}}).numbers.ravel().tolist() == [1, 2]
 
 
 def test_names_that_differ_only_in_case_stay_apart():

@@ -68,6 +68,11 @@ COLUMNS = [
     ("request_in_duplicated_rows", IDS[: N // 5] * 5, None, "an id"),
     ("request_in_resampled_rows", random.choice(IDS[: N // 2], N), None, "an id"),
     ("session", np.repeat(IDS[: N // 10], 10), None, "an id of a session"),
+    ("serial", np.repeat([f"s{i:04}" for i in range(N // 10)], 10), None, "an id of a session"),
+    ("sorted_token", np.sort(np.repeat(IDS[: N // 10], 10)), None, "an id of a session"),
+    ("shop", sorted(f"m{i}" for i in np.random.default_rng(1).zipf(1.3, N)), "categorical", "new ones"),
+    ("shop_id", np.sort(np.random.default_rng(1).zipf(1.3, N) % 10**6)[::-1], "categorical", "new ones"),
+    ("town", np.repeat(sorted(a + b for a in WORDS for b in WORDS[:6]), 63)[:N], "categorical", "48 values"),
     ("order_id", random.integers(0, 10**8, N), None, "an id"),
     ("card", random.integers(4 * 10**15, 5 * 10**15, N), None, "an id"),
     ("comment", [" ".join(random.choice(WORDS, 7)) for _ in range(N)], None, "free text"),
@@ -121,10 +126,11 @@ def test_novelty_allows_for_visits_even_if_only_the_time_column_shows_them():
     assert schema.features[0].novelty == pytest.approx(seen, rel=0.15)
 
 
-def test_a_table_sorted_by_a_named_category_is_no_series_of_visits():
+@pytest.mark.parametrize("named", [[], ["m"]])
+def test_a_table_sorted_by_a_category_is_no_series_of_visits(named):
     merchants = [f"m{i}" for i in np.random.default_rng(1).zipf(1.3, N)]
     in_order, as_they_came = (
-        infer_schema({"m": column}, categorical=["m"])[0].features[0].novelty
+        infer_schema({"m": column}, categorical=named)[0].features[0].novelty
         for column in (sorted(merchants), merchants)
     )
     assert in_order == pytest.approx(as_they_came, abs=0.01)

@@ -152,6 +152,16 @@ def test_late_values_are_not_bent_to_the_early_ones(saved):
     assert [feature.categories for feature in schema.features[1:]] == [("7", "007"), ("1", str(2**60 + 1))]
 
 
+@pytest.mark.parametrize(
+    "odd", ["007", " -01", "+351", "12e3", "1_0", "true", str(2**53 + 1), "[1]", ".5", "NA"]
+)
+def test_a_table_held_in_memory_reads_as_its_text_does(saved, odd):
+    text = {"n": ["1.5"] * 3, "code": ["7", odd, ""]}
+    held = read_table([saved(as_csv(text, quoting=csv.QUOTE_ALL))]).columns
+    assert held["n"].dtype == float
+    assert infer_schema(held, categorical=["code"])[0] == infer_schema(text, categorical=["code"])[0]
+
+
 def test_parquet_with_nesting_embeddings_and_zoned_times(saved):
     frame = pd.DataFrame(
         {

@@ -1,0 +1,52 @@
+"""A batch's column in less room, so that millions of rows fit in memory. It must still read the same."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.coercion import plain_numbers
+from monitor.columns import Column, objects
+from monitor.values import UNREADABLE, vector_of
+
+LARGEST_EXACT = 2**53
+"""Whole numbers past this lose digits as floats."""
+LONGEST_LABEL = 100
+"""A shorter list in text, such as "[1]", may be a label, and stays text."""
+
+_PADDED = re.compile(r"\n(?:-?0\d|\+| +(?:-?0\d|\+))")
+
+
+def packed(column: Column) -> Column:
+    """Floats where that loses nothing; else one copy of each text, and arrays for lists of numbers."""
+    values = column.tolist()
+    if (numbers := plain_numbers(column)) is not None and _are_only_numbers(values, numbers):
+        return numbers
+    copies: dict[str, str] = {}
+    return objects([copies.setdefault(v, v) if _is_word(v) else _as_array(v) for v in values])
+
+
+def _are_only_numbers(values: list[Any], numbers: Floats) -> bool:
+    """Not so for true and false, long ids, or codes that merely parse: "007", "+351", "12e3", "1_0"."""
+    if (np.abs(numbers) >= LARGEST_EXACT).any():
+        return False
+    try:
+        text = "\n".join(["", *values])
+    except TypeError:
+        if not set(map(type, values)) <= {str, int, float, type(None)}:
+            return False
+        text = "\n".join(["", *(value for value in values if type(value) is str)])
+    return not ("_" in text or ("." not in text and "e" in text.lower()) or _PADDED.search(text))
+
+
+def _is_word(value: Any) -> bool:
+    return type(value) is str and not (len(value) > LONGEST_LABEL and value.startswith("["))
+
+
+def _as_array(value: Any) -> Any:
+    with suppress(*UNREADABLE):
+        if isinstance(value, str | list | tuple) and value:
+            return vector_of(value)
+    return value

@@ -1,0 +1,49 @@
+"""Telling a table that is sorted by a category from a stream of sessions. Both have one run per value."""
+
+import re
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from monitor.arrays import Ints
+from monitor.bookkeeping import MOST
+from monitor.bursts import LONG_TAIL
+from monitor.schema import Kind, Schema
+
+HEAD, HEAD_ROWS = 0.1, 0.5
+"""In a long tail, this share of the values has this share of the rows. Sessions' longest have about 1/3."""
+
+_SESSION_NAME = re.compile(
+    r"(?i)sess|visit|trace|request|conversation|thread|batch|job|trip|order|(^|_)(sid|run)"
+)
+_DIGIT = re.compile(r"\d")
+
+
+def sorting_category(schema: Schema, codes: Ints) -> str | None:
+    """The categorical feature that the rows are sorted by, given `Events.codes`."""
+    for feature, own in zip(schema.of_kind(Kind.CATEGORICAL), codes, strict=True):
+        if is_sorted_by(feature.name, feature.categories, own):
+            return feature.name
+    return None
+
+
+def has_one_run_each(codes: Ints) -> bool:
+    known = codes[codes >= 0]
+    return bool(np.count_nonzero(np.diff(known)) < len(np.unique(known)))
+
+
+def is_sorted_by(name: str, categories: Sequence[str], codes: Ints) -> bool:
+    """Whether the values come in alphabetical order, and are names or a long tail rather than serial ids."""
+    if len(categories) < LONG_TAIL or _SESSION_NAME.search(name) or not has_one_run_each(codes):
+        return False
+    known = codes[codes >= 0]
+    starts = np.flatnonzero(np.diff(known, prepend=-1))
+    texts = [categories[code].casefold() for code in known[starts].tolist()]
+    # Not every step: collations differ, and 10 follows 9.
+    rises = sum(one < following for one, following in pairwise(texts))
+    if max(rises, len(texts) - 1 - rises) < MOST * (len(texts) - 1):
+        return False
+    sizes = np.sort(np.diff(starts, append=len(known)))[::-1]
+    names = sum(not _DIGIT.search(text) for text in texts)
+    return bool(names >= MOST * len(texts) or sizes[: int(HEAD * len(sizes))].sum() >= HEAD_ROWS * len(known))
