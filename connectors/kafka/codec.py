@@ -12,7 +12,7 @@ Parser = Callable[[bytes | None], Any]
 """Gives a message's fields, or None where it is unreadable. Raises KafkaTrouble if the registry is down."""
 
 
-def parser_for(encoding: Encoding, topic: str) -> Parser:
+def parser_for(encoding: Encoding) -> Parser:
     if encoding.format == "json":
         return json_events.parse
     try:
@@ -21,7 +21,7 @@ def parser_for(encoding: Encoding, topic: str) -> Parser:
         raise InputError(
             f"--format {encoding.format} needs the registry extra: pip install '.[registry]'."
         ) from None
-    return registry_parser(encoding, topic)
+    return registry_parser(encoding)
 
 
 def decode(decoder: json_events.JsonDecoder, parse: Parser, batch: Batch) -> json_events.Decoded:

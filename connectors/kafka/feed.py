@@ -2,7 +2,6 @@
 
 import time
 from collections import defaultdict
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from connectors.kafka.client import Consumer, KafkaTrouble
 from connectors.kafka.merge import GRACE, Merger
 from connectors.kafka.rewind import Extent, history
 from connectors.kafka.slices import Allowance
+from connectors.kafka.turn import Turn
 from monitor.arrays import Ints
 from monitor.settings import BLOCK
 
@@ -23,24 +23,6 @@ FETCH_WAIT = 0.002
 STALL = 3.0
 """Seconds after which a partition that has messages but delivers none stops holding up the others."""
 NEVER = np.iinfo(np.int64).max
-
-
-@dataclass(frozen=True, slots=True)
-class Turn:
-    """To be handled in this order, which keeps each partition's own."""
-
-    history: Batch = EMPTY
-    """Decided before this generation: learn from it in silence."""
-    unlearned: Batch = EMPTY
-    """Between two slices of a fast topic: decide only."""
-    learned: Batch = EMPTY
-    """In the order of time: learn from all, and decide those that are due."""
-    early: Batch = EMPTY
-    """Decide now. These come again as `learned`."""
-    warm: bool = False
-    """Whether `history` is complete."""
-    caught_up: bool = False
-    """Whether, after this turn, nothing that was decided before this generation is left to learn from."""
 
 
 class Feed:

@@ -11,12 +11,13 @@ from connectors.event_ids import position_at, positions_of
 from connectors.json_events import JsonDecoder
 from connectors.kafka.batch import Batch, Outgoing
 from connectors.kafka.codec import Parser, decode
-from connectors.kafka.feed import NEVER, Turn
+from connectors.kafka.feed import NEVER
 from connectors.kafka.job import Job
 from connectors.kafka.outcomes import OutcomeFeed
 from connectors.kafka.review import ReviewFeed
 from connectors.kafka.routing import Router
 from connectors.kafka.story import Story
+from connectors.kafka.turn import Turn
 from connectors.pipeline import Pipeline
 from monitor.arrays import Floats, Ints
 from monitor.results import Alert

@@ -104,7 +104,7 @@ def _group(connection: Connection, admin: Admin, job: Job, source: Topic) -> str
 
 
 def _events(recent: Batch, job: Job, encoding: Encoding, monitor: Monitor) -> str:
-    parse = parser_for(encoding, job.input_topic)
+    parse = parser_for(encoding)
     events = [parse(value) for value in recent.values if value is not None]
     if not events:
         return "the topic is empty, so nothing was compared with the reference"

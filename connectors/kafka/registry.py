@@ -2,6 +2,7 @@
 
 import logging
 import os
+from importlib import import_module
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
@@ -11,15 +12,15 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.schema_registry.error import OAuthTokenError, SchemaRegistryError
 from confluent_kafka.schema_registry.json_schema import JSONDeserializer
 from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
-from confluent_kafka.serialization import MessageField, SerializationContext
-from google.protobuf import descriptor_pb2, json_format, message_factory
-from google.protobuf.message import DecodeError
+from confluent_kafka.serialization import SerializationError
 
+from connectors import json_events
 from connectors.kafka import credentials
 from connectors.kafka.client import KafkaTrouble
 from connectors.kafka.codec import Parser
 from connectors.kafka.connection import TIMEOUT
 from connectors.kafka.encoding import Encoding
+from connectors.kafka.protobuf import fields_of, message_class
 from connectors.logs import redact, secret
 from monitor.errors import InputError
 from monitor.limits import MAX_MESSAGE_BYTES
@@ -27,26 +28,43 @@ from monitor.limits import MAX_MESSAGE_BYTES
 log = logging.getLogger(__name__)
 
 NO_SUCH_SCHEMA = 40403
+LARGEST_ID = 2**31 - 1
 _BAD_URL = "--registry-url is no valid URL. Give it as https://HOST:PORT."
 """Without the library's words, which may quote a password."""
 _WRITERS_SCHEMA_ONLY: dict[str, Any] = {"subject.name.strategy": lambda *_: None}
 """Without a subject, the deserialisers ask only for the schema that a message names, and run no rules."""
 
+# The Avro deserialiser expands the schema anew for each message, for rules that are not run here.
+import_module(AvroDeserializer.__module__).expand_schema = lambda schema: schema  # type: ignore[attr-defined]
+
 
 class _Registry(SchemaRegistryClient):
-    def get_schema(self, *arguments: Any, **options: Any) -> Any:
-        """An answer that makes no sense, such as a proxy's page, is not the message's fault."""
+    """Tells the message's faults from the registry's, since only the registry's stop the stream."""
+
+    def get_schema(self, schema_id: int, *arguments: Any, **options: Any) -> Any:
+        # A registry answers an id that overflows as it does a wrong URL.
+        if schema_id > LARGEST_ID:
+            raise SerializationError
         try:
-            schema = super().get_schema(*arguments, **options)
+            schema = super().get_schema(schema_id, *arguments, **options)
         except (ValueError, TypeError, KeyError, AttributeError):
             schema = None
         if schema is None or not schema.schema_str:
             raise KafkaTrouble("The Schema Registry's answer holds no schema. Check --registry-url.")
         return schema
 
+    def get_schema_by_guid(self, *_: Any, **__: Any) -> Any:
+        """A GUID belongs in a header. In a value it is junk, and many registries lack this route."""
+        raise SerializationError
 
-def registry_parser(encoding: Encoding, topic: str) -> Parser:
-    context = SerializationContext(topic, MessageField.VALUE)
+
+class _JsonDeserializer(JSONDeserializer):
+    def _get_parsed_schema(self, schema: Any) -> tuple[None, None]:
+        """Nothing is validated, and a parsed schema would have its references resolved for each message."""
+        return None, None
+
+
+def registry_parser(encoding: Encoding) -> Parser:
     deserialise = _deserialiser(encoding)
     reported: set[type] = set()
 
@@ -54,7 +72,7 @@ def registry_parser(encoding: Encoding, topic: str) -> Parser:
         if message is None or len(message) > MAX_MESSAGE_BYTES:
             return None
         try:
-            return deserialise(message, context)
+            return deserialise(message)
         except SchemaRegistryError as error:
             if error.error_code == NO_SUCH_SCHEMA:
                 return None
@@ -95,12 +113,11 @@ def _deserialiser(encoding: Encoding) -> Any:
     if encoding.format == "json-schema":
         # The reference checks the fields that matter, and validating the rest would cost most of the time.
         unvalidated = _WRITERS_SCHEMA_ONLY | {"validate": False}
-        return JSONDeserializer(None, schema_registry_client=_client(encoding), conf=unvalidated)
-    read = ProtobufDeserializer(_message_class(encoding), _WRITERS_SCHEMA_ONLY)
-    # proto3 leaves zeros off the wire, and they must not look missing.
-    return lambda message, context: json_format.MessageToDict(
-        read(message, context), preserving_proto_field_name=True, always_print_fields_with_no_presence=True
-    )
+        return _JsonDeserializer(None, None, _client(encoding), unvalidated, json_decode=json_events.parse)
+    assert encoding.protobuf_descriptor
+    kind = message_class(encoding.protobuf_descriptor, str(encoding.protobuf_message))
+    read = ProtobufDeserializer(kind, _WRITERS_SCHEMA_ONLY)
+    return lambda message: fields_of(read(message))
 
 
 def _client(encoding: Encoding) -> SchemaRegistryClient:
@@ -119,19 +136,3 @@ def _client(encoding: Encoding) -> SchemaRegistryClient:
         return _Registry(properties | {k: int(v) if v.isdecimal() else v for k, v in passed.items()})
     except (ValueError, TypeError) as error:
         raise InputError(redact(f"The registry client refuses its settings: {error}")) from None
-
-
-def _message_class(encoding: Encoding) -> Any:
-    path, name = encoding.protobuf_descriptor, encoding.protobuf_message
-    assert path
-    try:
-        classes = message_factory.GetMessages(
-            descriptor_pb2.FileDescriptorSet.FromString(path.read_bytes()).file
-        )
-    except (DecodeError, TypeError):
-        raise InputError(
-            f"{path} is no complete descriptor set. Use protoc --include_imports --descriptor_set_out."
-        ) from None
-    if name not in classes:
-        raise InputError(f"{path} has no message {name}. It has: {', '.join(sorted(classes))}.")
-    return classes[name]

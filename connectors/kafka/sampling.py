@@ -53,7 +53,7 @@ def topic_table(
     """The readable events in the order of time, the name of their time column, and notes for the user."""
     first = None if since is None else millisecond_of(since, "--since")
     last = None if until is None else millisecond_of(until, "--until")
-    parse, library = parser_for(encoding, topic), library_of(connection)
+    parse, library = parser_for(encoding), library_of(connection)
     with closing(library.Admin(connection)) as admin:
         partitions = partitions_of(admin, topic, "READ")
     with closing(library.Consumer(connection, topic, group)) as consumer:

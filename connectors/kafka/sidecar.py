@@ -16,7 +16,7 @@ from connectors.kafka.codec import parser_for
 from connectors.kafka.columns import ColumnWatch
 from connectors.kafka.connection import TIMEOUT, Connection
 from connectors.kafka.encoding import JSON, Encoding
-from connectors.kafka.feed import Feed, Turn
+from connectors.kafka.feed import Feed
 from connectors.kafka.gate import Gate
 from connectors.kafka.job import Job
 from connectors.kafka.link import Link
@@ -25,6 +25,7 @@ from connectors.kafka.progress import Progress, skip_the_past
 from connectors.kafka.review import ReviewFeed
 from connectors.kafka.routing import Router
 from connectors.kafka.story import Story
+from connectors.kafka.turn import Turn
 from connectors.pipeline import Pipeline
 from monitor import Monitor
 
@@ -49,7 +50,7 @@ class _Sidecar:
         self, connection: Connection, job: Job, pipeline: Pipeline, stop: Event, encoding: Encoding
     ) -> None:
         self._connection, self._job, self._pipeline, self._stop = connection, job, pipeline, stop
-        self._parse = parser_for(encoding, job.input_topic)
+        self._parse = parser_for(encoding)
         monitor = pipeline.monitor
         self._columns = ColumnWatch(monitor.reference.schema, monitor.settings.mute, self._parse)
         # The group's generation fences a zombie, so the id need not outlive the process.
@@ -101,7 +102,8 @@ class _Sidecar:
         checked_at = time.monotonic()
         while not self._stop.is_set():
             began = time.monotonic()
-            self._deliver(self._feed.next_turn(), membership)
+            for piece in self._feed.next_turn().pieces():
+                self._deliver(piece, membership)
             if self._outcomes:
                 self._outcomes.poll()
             self._report()

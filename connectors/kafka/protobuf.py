@@ -1,0 +1,84 @@
+"""Protobuf messages as events. `json_format` alone would cost more than all the rest of a decision."""
+
+from base64 import b64encode
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from google.protobuf import descriptor_pb2, json_format, message_factory
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.message import DecodeError
+
+from monitor.errors import InputError
+
+Converter = Callable[[Any], Any]
+
+
+def message_class(path: Path, name: str) -> Any:
+    try:
+        files = descriptor_pb2.FileDescriptorSet.FromString(path.read_bytes()).file
+        classes = message_factory.GetMessages(files)
+    except (DecodeError, TypeError):
+        raise InputError(
+            f"{path} is no complete descriptor set. Use protoc --include_imports --descriptor_set_out."
+        ) from None
+    if name not in classes:
+        raise InputError(f"{path} has no message {name}. It has: {', '.join(sorted(classes))}.")
+    return classes[name]
+
+
+def fields_of(message: Any) -> Any:
+    """As in Protobuf's JSON mapping, but numbers stay numbers and a field that is not set is None."""
+    return _converter(message.DESCRIPTOR)(message)
+
+
+@cache
+def _converter(descriptor: Any) -> Converter:
+    if descriptor.file.package == "google.protobuf":
+        # Timestamps, wrappers and the like each stand for one value.
+        return json_format.MessageToDict
+    names = [field.name for field in descriptor.fields]
+    converted = [(field.name, how) for field in descriptor.fields if (how := _field_converter(field))]
+    optional = [field.name for field in descriptor.fields if field.has_presence]
+
+    def convert(message: Any) -> dict[str, Any]:
+        # Each by name: proto3 leaves zeros off the wire, and they must not look missing.
+        fields = {name: getattr(message, name) for name in names}
+        for name in optional:
+            if not message.HasField(name):
+                fields[name] = None
+        for name, how in converted:
+            if fields[name] is not None:
+                fields[name] = how(fields[name])
+        return fields
+
+    return convert
+
+
+def _field_converter(field: Any) -> Converter | None:
+    if field.message_type and field.message_type.GetOptions().map_entry:
+        each = _value_converter(field.message_type.fields_by_name["value"]) or (lambda value: value)
+        return lambda entries: {str(key): each(value) for key, value in entries.items()}
+    how = _value_converter(field)
+    if field.is_repeated:
+        # Repeated floats are an embedding, for which no last digit matters.
+        return (lambda values: list(map(how, values))) if how and how is not _shortest else list
+    return how
+
+
+def _value_converter(field: Any) -> Converter | None:
+    if field.message_type:
+        return fields_of
+    if field.enum_type:
+        names = {value.number: value.name for value in reversed(field.enum_type.values)}
+        return lambda number: names.get(number, number)
+    if field.type == FieldDescriptor.TYPE_BYTES:
+        return lambda value: b64encode(value).decode()
+    return _shortest if field.type == FieldDescriptor.TYPE_FLOAT else None
+
+
+def _shortest(value: float) -> float:
+    """0.1 and not 0.10000000149, as a table that was exported from the same events has it."""
+    return float(str(np.float32(value)))
