@@ -20,8 +20,10 @@ EARLY_AT_MOST = 1024
 """Up to this many messages are decided ahead of learning. A larger burst could hide a drift, so it waits."""
 LONGEST_TIE = 2048
 """Messages with one timestamp are held until all have come, unless a partition has more than this."""
-HELD_BYTES = 32 * 1024 * 1024
+HELD_BYTES = 8 * 1024 * 1024
 """Beyond this, partitions that are ahead are paused."""
+LANE_BYTES = 1024 * 1024
+"""Yet each may hold this much: a producer's batch arrives whole, and a pause wastes what was prefetched."""
 MESSAGE_OVERHEAD = 200
 
 
@@ -141,7 +143,8 @@ class Merger:
     def too_far_ahead(self, paused: Collection[int], behind: Collection[int]) -> set[int]:
         """The partitions to stop reading, so that memory is bounded. Never one that the rest wait for."""
         held = {at: len(lane.order) * lane.message_bytes for at, lane in self._lanes.items()}
-        share, full = HELD_BYTES / max(len(held), 1), sum(held.values()) > HELD_BYTES
+        share = max(HELD_BYTES / max(len(held), 1), LANE_BYTES)
+        full = sum(held.values()) > share * len(held)
         ahead = {
             at for at, size in held.items() if (full and size > share) or (at in paused and size > share / 2)
         }

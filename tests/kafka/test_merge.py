@@ -72,6 +72,7 @@ def test_wild_timestamps_neither_block_nor_flush_a_partition():
 @pytest.mark.parametrize("per_millisecond", [1, 10**9])
 def test_memory_is_bounded_even_when_all_timestamps_are_equal(monkeypatch, per_millisecond):
     monkeypatch.setattr(merge, "HELD_BYTES", 8000 * merge.MESSAGE_OVERHEAD)
+    monkeypatch.setattr(merge, "LANE_BYTES", 1500 * merge.MESSAGE_OVERHEAD)
     lanes = topic(300_000, per_millisecond, seed=1)
     merged, most_held = drain(lanes, seed=1)
     assert_whole_and_in_order(merged, lanes)

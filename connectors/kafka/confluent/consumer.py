@@ -15,7 +15,8 @@ from connectors.kafka.confluent.calls import connect, native_commits, trying
 from connectors.kafka.connection import TIMEOUT, Connection
 from connectors.kafka.deadline import within_timeout
 
-PREFETCH_KB = 16 * 1024
+PREFETCH_KB = 4 * 1024
+"""Two reads' worth. It counts values only, and the library holds about as much again around them."""
 JOIN_WAIT = 0.05
 
 
@@ -62,7 +63,16 @@ class Consumer:
             self._native.assign(self._places(starts))
 
     def pause(self, partitions: Collection[int], paused: bool) -> None:
-        (self._native.pause if paused else self._native.resume)(self._places(dict.fromkeys(partitions, 0)))
+        places = self._places({partition: self._read_to.item(partition) for partition in partitions})
+        with trying(f"read topic {self._topic}"):
+            if paused:
+                self._native.pause(places)
+                return
+            self._native.resume(places)
+            # Without a seek, the library may sleep for up to a second before it fetches again.
+            for place in places:
+                if place.offset >= 0:
+                    self._native.seek(place)
 
     def read(self, wait: float) -> Batch:
         with trying(f"read topic {self._topic}"):

@@ -1,13 +1,16 @@
-"""Two faults of kafka-python 3.0 that no setting avoids. pyproject.toml holds the library to that series."""
+"""Faults of kafka-python 3.0 that no setting avoids. pyproject.toml holds the library to that series."""
 
 from collections.abc import Callable
 from typing import Any
 
+from kafka.net.selector import NetworkSelector
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.record.default_records import DefaultRecordBatch
 
 
 def mend() -> None:
+    # It would warn of a "blocked event loop" whenever the monitor holds the interpreter for 0.1 s.
+    NetworkSelector.DEFAULT_CONFIG["slow_task_threshold_secs"] = 0
     for owner, method, mended in (
         (KafkaTCPTransport, "_sock_recv", _keeping_last_words),
         (KafkaSSLTransport, "_sock_recv", _keeping_last_words),
