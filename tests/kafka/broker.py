@@ -71,6 +71,8 @@ def wait_until(condition, what, explain=str):
 class Broker:
     """What tests need of any broker."""
 
+    copies = 1
+
     def __init__(self, address):
         self.address = address
         self.admin = AdminClient(
@@ -81,7 +83,9 @@ class Broker:
         """A new topic's name. The embedded broker always gives it four partitions."""
         name = f"topic-{uuid.uuid4().hex[:8]}"
         self._create(
-            NewTopic(name, partitions, 1, config={k.replace("_", "."): str(v) for k, v in config.items()})
+            NewTopic(
+                name, partitions, self.copies, config={k.replace("_", "."): str(v) for k, v in config.items()}
+            )
         )
         while self.admin.list_topics(name, timeout=30).topics[name].error:
             pass
@@ -107,29 +111,31 @@ class ApacheKafka(Broker):
         super().__init__(self.listeners["OPEN"])
 
     def __enter__(self):
-        self._issue_certificates()
-        self._config.write_text("".join(f"{key}={value}\n" for key, value in self._properties().items()))
-        scram = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
-        storage = [
-            "kafka.tools.StorageTool",
-            "format",
-            "--standalone",
-            "-t",
-            "demur-test-cluster-0Aw",
-            *scram,
-        ]
-        subprocess.run([*self._java, *storage, "-c", self._config], check=True, stdout=subprocess.DEVNULL)
+        self.format("--standalone")
         self.start()
         return self
 
     def __exit__(self, *_):
         self.kill()
 
-    def start(self):
+    def format(self, *flags, **changes):
+        self._issue_certificates()
+        properties = {
+            key: value for key, value in (self._properties() | changes).items() if value is not None
+        }
+        self._config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
+        scram = [f"--add-scram=SCRAM-SHA-{bits}=[name={USER},password={PASSWORD}]" for bits in (256, 512)]
+        storage = ["kafka.tools.StorageTool", "format", "-t", "demur-test-cluster-0Aw", *flags, *scram]
+        subprocess.run([*self._java, *storage, "-c", self._config], check=True, stdout=subprocess.DEVNULL)
+
+    def launch(self):
         with (self.folder / "broker.log").open("a") as log:
             self._process = subprocess.Popen(
                 [*self._java, "kafka.Kafka", self._config], stdout=log, stderr=log
             )
+
+    def start(self):
+        self.launch()
         try:
             self.admin.list_topics(timeout=120)
         except BaseException:

@@ -24,7 +24,7 @@ CLIENTS, DELIVERIES = ("kafka-python", "confluent"), ("at-least-once", "exactly-
 
 
 @contextmanager
-def traffic(deployments):
+def traffic(deployments, pause=0.02):
     """A few hundred events a second into each, through a broker's restart too."""
     stop = threading.Event()
 
@@ -32,7 +32,7 @@ def traffic(deployments):
         for seed in range(10**9):
             for deployment in deployments:
                 deployment.produce(payments(20, seed))
-            if stop.wait(0.02):
+            if stop.wait(pause):
                 return
 
     thread = threading.Thread(target=flow)
@@ -44,18 +44,27 @@ def traffic(deployments):
         thread.join()
 
 
-@pytest.fixture
-def every_kind(apache_kafka, reference, tmp_path_factory):
+@contextmanager
+def each_kind(broker, reference, tmp_path_factory):
     """Both clients with both deliveries, side by side, so that they share the waiting."""
     deployments = []
     for client in CLIENTS:
         for delivery in DELIVERIES:
-            deployments.append(Deployment(apache_kafka, client, reference, tmp_path_factory.mktemp(client)))
+            deployments.append(Deployment(broker, client, reference, tmp_path_factory.mktemp(client)))
             deployments[-1].options["delivery"] = delivery
-            deployments[-1].be_quickly_missed()
-    yield deployments
-    for deployment in deployments:
-        deployment.close()
+    try:
+        yield deployments
+    finally:
+        for deployment in deployments:
+            deployment.close()
+
+
+@pytest.fixture
+def every_kind(apache_kafka, reference, tmp_path_factory):
+    with each_kind(apache_kafka, reference, tmp_path_factory) as deployments:
+        for deployment in deployments:
+            deployment.be_quickly_missed()
+        yield deployments
 
 
 def wait_for_progress(replica):
