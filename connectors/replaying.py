@@ -8,24 +8,21 @@ import numpy as np
 
 from connectors.costing import Costing
 from connectors.event_ids import EventId, id_of, id_reader, positions_of
+from connectors.invalid_rows import why_invalid
 from connectors.paging import PagingLog
 from connectors.pipeline import Pipeline
 from connectors.records import alert_record, by_index, decision_records
 from connectors.tables.batch import Batch
 from monitor.arrays import Ints
-from monitor.column_types import COMMA_ADVICE, is_comma_number
 from monitor.columns import columns_of, is_rows
 from monitor.errors import InputError
 from monitor.events import Events
-from monitor.names import ABSENT, Picker, match
+from monitor.names import ABSENT, match
 from monitor.results import Decisions
 from monitor.review import Review, row_at
-from monitor.schema import Schema
 
 HOPELESS_ROWS = 100
 """When at least this many rows open a file and none can be read, it is the file that is wrong."""
-STRAY_SHARE = 0.02
-"""Up to this share of rows with a comma in a number are bad rows. More are the file's way of writing."""
 
 
 class Replay:
@@ -59,7 +56,7 @@ class Replay:
         events = schema.coerce(batch.table, batch.valid)
         ids = None if self._id_field is None else _ids(batch.table, self._id_field)
         if self.first_invalid is None and not events.valid.all():
-            self.first_invalid = self._explain(batch, events)
+            self.first_invalid = why_invalid(schema, batch, events, self.events)
         if not self.events:
             self._check_opening(batch, events, ids)
         if events.times is not None:
@@ -103,25 +100,6 @@ class Replay:
             raise InputError(f"None of the first {len(events):,} events can be read: {self.first_invalid}.")
         if ids is not None and events.valid.any() and all(own is None for own in ids):
             raise InputError(f"The events have no {self._id_field!r}, given as --id-field.")
-
-    def _explain(self, batch: Batch, events: Events) -> str:
-        """Why the batch's first invalid event is so."""
-        row = int(np.argmin(events.valid))
-        if row in batch.problems:
-            return batch.problems[row]
-        event = batch.table[row] if is_rows(batch.table) else {n: c[row] for n, c in batch.table.items()}
-        for feature in self._reference.schema.features:
-            [value] = Picker([feature.name])(event)
-            if value is not ABSENT and not Schema((feature,)).coerce_one({feature.name: value}).valid[0]:
-                why = f"event {self.events + row} has {str(value)[:40]!r} for {feature.name!r}"
-                habit = np.count_nonzero(~events.valid) - len(batch.problems) > max(
-                    1, STRAY_SHARE * len(events)
-                )
-                if habit and not self.events and not is_rows(batch.table) and is_comma_number(str(value)):
-                    raise InputError(f"In the events, {why}, {COMMA_ADVICE}.")
-                width = f" of {feature.width} numbers" if feature.width > 1 else ""
-                return f"{why}, which is no {feature.kind} value{width}"
-        return f"event {self.events + row} has none of the reference's features"
 
 
 def _row(table: Any, start: int, row: int) -> Any:

@@ -14,6 +14,8 @@ BATCH_ROWS = 4096
 BATCH_BYTES = 4 * 2**20
 BATCH_CELLS = 50_000
 """A batch ends at any of the three, so that wide rows take no more memory than narrow ones."""
+FEWEST_ROWS = 128
+"""Whatever the cells. The checks on a file's first batch need some rows to judge by."""
 TOO_LONG = f"is longer than the limit of {MAX_MESSAGE_BYTES // 2**20} MiB"
 
 
@@ -32,6 +34,10 @@ class Batch:
         valid = np.ones(self.rows, np.bool_)
         valid[list(self.problems)] = False
         return valid
+
+
+def batch_rows(cells_a_row: int) -> int:
+    return min(max(FEWEST_ROWS, BATCH_CELLS // max(1, cells_a_row)), BATCH_ROWS)
 
 
 def columns_from(names: Sequence[str], cells: Iterable[Any], rows: int) -> dict[str, Column]:

@@ -13,15 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO
 
-from connectors.tables.batch import (
-    BATCH_BYTES,
-    BATCH_CELLS,
-    BATCH_ROWS,
-    TOO_LONG,
-    Batch,
-    bounded_lines,
-    columns_from,
-)
+from connectors.tables.batch import BATCH_BYTES, TOO_LONG, Batch, batch_rows, bounded_lines, columns_from
 from connectors.tables.decimal_marks import with_points
 from connectors.tables.duck import database, literal
 from connectors.tables.header import Row, header_of
@@ -32,6 +24,8 @@ OPENING_ROWS = 30
 SNIFFED_CHARACTERS = 2**16
 """The sniffer's time grows with the columns that it finds."""
 SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
+LONE_BLANK = '""\n'
+"""How a table of one column writes a missing value."""
 
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
 
@@ -85,7 +79,7 @@ def _rows(lines: Iterable[str | None], delimiter: str) -> Iterator[Row]:
             spanned = [line.count(delimiter) for line in held] if len(held) > 1 else ()
             if ("\0" in text or not text.isascii()) and _NOT_UTF8.search(text):
                 yield Row(number, size, cells, "is not UTF-8 text; save the file as UTF-8", spanned)
-            elif any(map(str.strip, cells)) or text == '""\n':  # how a lone column writes a missing value
+            elif (cells and cells[0].strip()) or any(map(str.strip, cells)) or text == LONE_BLANK:
                 yield Row(number, size, cells, None, spanned)
         number, size = number + len(held), 0
         held.clear()
@@ -95,7 +89,7 @@ def _batches(
     rows: Iterable[Row], header: list[str], names: list[str], decimal: str | None
 ) -> Iterator[Batch]:
     width, count, size = len(names), 0, 0
-    most = min(BATCH_ROWS, BATCH_CELLS // width)
+    most = batch_rows(width)
     cells: list[str] = []
     problems: dict[int, str] = {}
 

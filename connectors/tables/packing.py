@@ -1,4 +1,4 @@
-"""A batch's column in less room, so that millions of rows fit in memory. It must still read the same."""
+"""A batch's columns in less room, so that millions of rows fit in memory. They must still read the same."""
 
 import re
 from contextlib import suppress
@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.coercion import plain_numbers
-from monitor.columns import Column, objects
+from monitor.columns import Column, columns_of, is_rows, objects
 from monitor.values import UNREADABLE, vector_of
 
 LARGEST_EXACT = 2**53
@@ -19,8 +19,17 @@ LONGEST_LABEL = 100
 _PADDED = re.compile(r"\n(?:-?0\d|\+| +(?:-?0\d|\+))")
 
 
-def packed(column: Column) -> Column:
+def packed_columns(table: Any) -> dict[str, Column]:
+    # Before looking for nested objects, which spares that search the columns that are floats.
+    done = {} if is_rows(table) else {name: _packed(column) for name, column in table.items()}
+    columns = columns_of(done or table)
+    return {name: column if column is done.get(name) else _packed(column) for name, column in columns.items()}
+
+
+def _packed(column: Column) -> Column:
     """Floats where that loses nothing; else one copy of each text, and arrays for lists of numbers."""
+    if column.dtype != object:
+        return column
     values = column.tolist()
     if (numbers := plain_numbers(column)) is not None and _are_only_numbers(values, numbers):
         return numbers

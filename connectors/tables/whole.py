@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from connectors.tables.files import read_batches
-from connectors.tables.packing import packed
+from connectors.tables.packing import packed_columns
 from monitor.arrays import Flags
-from monitor.columns import Column, check_width, columns_of
+from monitor.columns import Column, check_width
 from monitor.errors import InputError
 from monitor.names import ABSENT, match
 
@@ -61,13 +61,13 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
     for path in paths:
         starts.append(rows)
         for batch in read_batches(path, delimiter, decimal):
-            columns = columns_of(batch.table)
+            columns = packed_columns(batch.table)
             names = [
                 name if known is ABSENT else known
                 for name, known in zip(columns, match(list(columns), parts), strict=True)
             ]
             for name, column in zip(names, columns.values(), strict=True):
-                parts[name].put(rows, packed(column))
+                parts[name].put(rows, column)
             check_width(len(parts))
             if isinstance(batch.table, dict):
                 headers[path] = list(batch.table)

@@ -95,6 +95,12 @@ def test_bad_rows_are_invalid_events_and_the_rest_stay_aligned(demur):
     assert "line 12 has 2 fields" in summary
 
 
+def test_a_first_event_without_its_id_is_no_reason_to_refuse(demur):
+    pd.DataFrame(payments(3) | {"request": [None, "b", "c"]}).to_parquet("few.parquet")
+    demur("replay model.demur few.parquet -o out --id-field request")
+    assert [record["id"] for record in records("out")] == [None, "b", "c"]
+
+
 def test_a_retried_id_gets_no_second_chance(demur):
     Path("retry.csv").write_text(as_csv(LIVE | {"request": [f"s{i % 3}" for i in range(2500)]}))
     demur("replay model.demur retry.csv -o out --id-field request")
