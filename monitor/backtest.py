@@ -8,9 +8,12 @@ from scipy.special import chdtri
 from monitor.arrays import Floats, Ints
 from monitor.distance import KINDS, SHAPE, SUPPORT
 from monitor.expectation import Expectation
+from monitor.settings import BLOCK
 
 LEVELS = 14
 """Stretches of 1, 2, 4 ... blocks, up to the longest horizon."""
+STRETCHES = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
+"""(LEVELS, 1). Their lengths in rows."""
 MIN_STRETCHES = 6
 """The longest stretch measured must fit this many times into the reference."""
 GROWTH_P_VALUE = 1e-3

@@ -4,9 +4,11 @@ import numpy as np
 
 from monitor.arrays import Flags, Ints
 
-LONG_TAIL = 50
+LONG_TAIL = 20
 """Among fewer values than this, one that keeps to a short stretch is a season rather than a visit."""
-LONGEST_BURST = 1 / 8
+MOST_SEASONS, REGULARS = 50, 0.2
+"""So it is among up to this many, unless this share of the rows have values that keep coming back."""
+LONGEST_BURST = 1 / 4
 """As a share of the rows."""
 BY_CHANCE = 0.02
 """Rows in no order crowd together this seldom, which barely raises the expected rate of new values."""
@@ -24,5 +26,6 @@ def comes_once(codes: Ints) -> Flags:
     np.maximum.at(last, codes[rows], rows)
     span = (last - first).clip(0) / len(codes)
     chance = counts * span ** (counts - 1).clip(0)
-    once |= (counts > 1) & (span < LONGEST_BURST) & (chance < BY_CHANCE)
-    return once
+    passing: Flags = once | ((counts > 1) & (span < LONGEST_BURST) & (chance < BY_CHANCE))
+    seasonal = len(counts) < MOST_SEASONS and counts[~passing].sum() < REGULARS * len(rows)
+    return once if seasonal else passing

@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.counts import tally_blocks
 from monitor.embedding import teaching_rows
 from monitor.errors import InputError
 from monitor.events import Events
@@ -73,8 +72,7 @@ class Calibration:
         )
         self.expectation = replace(expectation, sizes=expectation.sizes * np.float32(self.distinct))
         self.unbroken_blocks = unbroken // BLOCK
-        tallies = tally_blocks(views.sample.cells, self.segment, len(self.segments))
-        self.wander = Wander.fit(tallies, expectation, self.unbroken_blocks)
+        self.wander = Wander.fit(views.sample.cells, self.segment, expectation, self.unbroken_blocks)
         self.roughness = roughness(views.sample.cells[:, : 256 * BLOCK])
         self.cell_variance = views.sample.cells.var(axis=1, dtype=np.float32)
 

@@ -11,6 +11,8 @@ from monitor.events import MISSING, UNSEEN
 
 OWN_CELLS, OWN_CELL_ROWS = 12, 50
 """Where categories outnumber the cells, at most this many keep their own, if they have this many rows."""
+SHARERS = 5
+"""Recurring categories to a shared cell. With fewer, the reference may show nothing of what falls in one."""
 
 
 def category_cells(codes: Ints, categories: tuple[str, ...]) -> Ints:
@@ -20,9 +22,12 @@ def category_cells(codes: Ints, categories: tuple[str, ...]) -> Ints:
     """
     table = np.arange(len(categories) + 2)
     if len(categories) > VALUE_CELLS:
-        own = np.count_nonzero(np.bincount(codes[codes >= 0])[:OWN_CELLS] >= OWN_CELL_ROWS)
-        hashes = np.array([zlib.crc32(name.encode(errors="replace")) for name in categories[own:]])
-        table[own:-2] = own + hashes % (VALUE_CELLS - own)
+        counts = np.bincount(codes[codes >= 0], minlength=len(categories))
+        own = np.flatnonzero(counts >= OWN_CELL_ROWS)[:OWN_CELLS]
+        shared = np.clip((np.count_nonzero(counts) - len(own)) // SHARERS, 1, VALUE_CELLS - len(own))
+        hashes = np.array([zlib.crc32(name.encode(errors="replace")) for name in categories])
+        table[:-2] = len(own) + hashes % shared
+        table[own] = np.arange(len(own))
     table[MISSING], table[UNSEEN] = MISSING_CELL, FOREIGN_CELL
     return table.astype(np.uint8)
 

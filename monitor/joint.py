@@ -8,6 +8,8 @@ from monitor.arrays import Floats, on_grid
 
 FOLDS = 8
 """Unbroken runs of rows, so that correlated neighbours are held out together."""
+FEW_ROWS = 5
+"""So many of the most extreme rows have no say in how far a channel is stretched."""
 DISTINCT = 1.1
 """How far above what chance gives a component's variance must be."""
 MIN_VARIANCE = 0.02
@@ -86,7 +88,11 @@ def _as_if_fresh(seen: Floats, unseen: Floats) -> Floats:
     # Half of the gap is the folds' error on fresh rows, which is larger than the whole's.
     share = (2 * FOLDS - 2) / (2 * FOLDS - 1)
     centre = seen.mean(axis=1, keepdims=True)
-    stretch = (unseen.std(axis=1, keepdims=True) + 1e-6) / (seen.std(axis=1, keepdims=True) + 1e-6)
+    # A column that is constant but for a few rows is misjudged in those rows alone.
+    size = np.abs(seen - centre)
+    usual = size <= np.quantile(size, 1 - FEW_ROWS / len(size.T), axis=1, keepdims=True)
+    fresh, own = (each.var(axis=1, keepdims=True, where=usual) for each in (unseen, seen))
+    stretch = np.sqrt((1 + (fresh - own) / (seen.var(axis=1, keepdims=True) + 1e-12)).clip(0))
     channels = centre + (seen - centre) * stretch**share
     channels[-1] = seen[-1] + share * (unseen[-1] - seen[-1])
     # A row that repeats will come again, exactly as it is.

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.backtest import LEVELS
+from monitor.backtest import STRETCHES
 from monitor.distance import SUPPORT
 from monitor.settings import BLOCK
 from monitor.wander import Wander
@@ -97,7 +97,7 @@ def widened(wander: Wander, views: Flags, cells: Ints, cell_variance: Floats) ->
         * views
     )
     dispersion = ((1 + correlation) / (1 - correlation)) ** 1.5
-    excess = np.minimum((dispersion - 1) / (BLOCK * 2.0 ** np.arange(LEVELS)[:, None]), 1).astype(np.float32)
+    excess = np.minimum((dispersion - 1) / STRETCHES, 1).astype(np.float32)
     variance, furthest = np.maximum(wander.variance, excess), wander.furthest.copy()
     furthest[:SUPPORT, :, views] = np.inf
     variance[SUPPORT] = 0

@@ -13,7 +13,6 @@ from scipy.special import ndtr
 from monitor.arrays import Flags, Floats, Ints
 from monitor.calibration import WITNESS_ROWS, Calibration
 from monitor.cells import CELLS, Ruler
-from monitor.counts import tally_blocks
 from monitor.expectation import Expectation
 from monitor.memory import Stretch, Tape
 from monitor.segments import rows_in_mix
@@ -60,9 +59,7 @@ class Trial:
         expectation = Expectation.fit(
             cells, self._held_segment, segments, np.ones(1, bool), np.zeros((1, CELLS), bool)
         )
-        own_wander = Wander.fit(
-            tally_blocks(cells, self._held_segment, segments), expectation, calibration.unbroken_blocks
-        )
+        own_wander = Wander.fit(cells, self._held_segment, expectation, calibration.unbroken_blocks)
         expectation = replace(expectation, sizes=expectation.sizes * np.float32(calibration.distinct))
         self.watch = Watch(expectation, own_wander.at_least(wander, inputs), np.ones(1, bool), settings)
         self.scores = Tape((), np.float64, settings.window)

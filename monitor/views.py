@@ -89,12 +89,13 @@ class Views:
         self.ordered = len(self.features)
         """How many views are ordered."""
 
-        pairs = list(zip(categorical, sample.codes, strict=True))
+        pairs = zip(categorical, sample.codes, strict=True)
+        fresh = [with_singletons_unseen(codes, feature.novelty) for feature, codes in pairs]
+        pairs = zip(categorical, fresh, strict=True)
         self.category_cells = [category_cells(codes, feature.categories) for feature, codes in pairs]
         self.features += [feature.name for feature in categorical]
         self.roles += [Role.OWN] * (len(self.features) - len(self.roles))
         self.watched = np.array([name not in unwatched for name in self.features])
-        fresh = [with_singletons_unseen(codes, feature.novelty) for feature, codes in pairs]
         self.sample = self._assemble(cells, scores, derived, np.array(fresh, int).reshape(sample.codes.shape))
         """The reference's rows, encoded as fresh events like them would be."""
         self.support = Support(schema, self._reach, self.features, self.watched, self.sample.cells)

@@ -11,9 +11,11 @@ import numpy as np
 from scipy.special import chdtri, ndtri
 
 from monitor.arrays import Floats, Ints
-from monitor.backtest import LEVELS, run_backtest
-from monitor.distance import KINDS, LOCATION, SCALE, SHAPE
+from monitor.backtest import LEVELS, STRETCHES, run_backtest
+from monitor.counts import tally_blocks
+from monitor.distance import KINDS, LOCATION, SCALE, SHAPE, SUPPORT
 from monitor.expectation import Expectation
+from monitor.neighbours import correlations, implied_dispersion
 from monitor.settings import BLOCK
 
 LOCATION_P_VALUE, SCALE_P_VALUE, SHAPE_P_VALUE = 5e-7, 3e-6, 3e-8
@@ -25,12 +27,12 @@ FEWEST_VIEWS = 16
 """Fewer views, and the witness alone, get no larger share than one of this many."""
 FEW_ROWS = 45
 """Wander measured on a reference worth this many independent rows, or fewer, is doubled."""
-CLUMPED = 1.25
-"""Extreme values of a correlated series come in clumps, so their totals reach further than a normal's."""
 MARGIN = 1.3
 """A correlated view is allowed at least this times the furthest that the reference went in as many rows."""
 HEADROOM = 1.5
 """However restless a view, it is not allowed more than this times the furthest that the reference went."""
+USUAL_PEAK, MODEST_PEAK = 3.0, 1.4
+"""The furthest block is taken to be so many of its own deviations out, up to so many of a single row's."""
 CONFIDENCE = 2.0
 """Standard deviations taken off a magnitude, which makes it a lower bound at about 97.5%."""
 RESTLESS = 0.1
@@ -51,17 +53,16 @@ class Wander:
     """(views,). Degrees of freedom of the shape distance."""
 
     @staticmethod
-    def fit(tallies: Ints, expectation: Expectation, longest: int) -> "Wander":
-        """`tallies` are the reference's blocks in order, in unbroken runs of `longest`."""
+    def fit(cells: Ints, segment: Ints, expectation: Expectation, longest: int) -> "Wander":
+        """`cells` are the reference's in order, in unbroken runs of `longest` blocks."""
+        tallies = tally_blocks(cells, segment, len(expectation.shares))
         freedom = (np.count_nonzero(expectation.pooled.shares, axis=1) - 1).clip(1)
         evidence = _evidence(freedom)
         backtest = run_backtest(tallies, expectation, freedom, longest)
-        rows = BLOCK * 2.0 ** np.arange(LEVELS)[:, None]
-        variance, bulk = (backtest.dispersion - 1) / rows, (backtest.bulk - 1) * freedom / rows
-        # The scale's dispersion is hard to measure, but follows from the location's: if that is D for an
-        # AR(1) series, its squares have (D + 1 / D) / 2.
-        location = backtest.dispersion[LOCATION, 0]
-        variance[SCALE] = CLUMPED * np.maximum(variance[SCALE], ((location + 1 / location) / 2 - 1) / rows)
+        implied = implied_dispersion(correlations(cells, segment, expectation.contrasts)[:, None], STRETCHES)
+        variance = (backtest.dispersion - 1) / STRETCHES
+        variance[:SUPPORT] = np.maximum(variance[:SUPPORT], (implied - 1) / STRETCHES)
+        bulk = (np.maximum(backtest.bulk, implied[SHAPE]) - 1) * freedom / STRETCHES
 
         # Few independent rows make the measurement itself uncertain, as in Student's t. The views measured
         # too low are the ones at risk, so none is taken to be surer than the median.
@@ -70,27 +71,26 @@ class Wander:
         doubt = np.maximum(doubt, np.median(doubt))
         variance, bulk = variance * doubt**2, bulk * doubt**2
         # The tail of G follows its slowest component, which is usually a contrast.
-        variance[SHAPE] = CLUMPED * np.maximum(variance[SHAPE], 0.7 * variance[:SHAPE].max(axis=0))
+        variance[SHAPE] = np.maximum(variance[SHAPE], 0.8 * variance[:SHAPE].max(axis=0))
 
         # Rare episodes, such as snow, reach further than their variance says.
         reach = MARGIN * backtest.peaks
-        reach[SHAPE] -= np.sqrt(freedom / rows + bulk)
+        reach[SHAPE] -= np.sqrt(freedom / STRETCHES + bulk)
         reach /= evidence
-        variance = np.maximum(variance, (reach.clip(0) ** 2 - 1 / rows) * variance.any(axis=(0, 1)))
+        variance = np.maximum(variance, (reach.clip(0) ** 2 - 1 / STRETCHES) * variance.any(axis=(0, 1)))
 
         sizes, bulk_sizes = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
         # A mean that wanders also moves the mean square, by too little for the backtest to be sure of.
         sizes[SCALE] = np.maximum(sizes[SCALE], np.minimum(sizes[LOCATION], 0.5) ** 2)
-        noise = np.sqrt(np.where(np.arange(KINDS)[:, None, None] == SHAPE, freedom, 1) / rows)
-        furthest = (backtest.peaks - noise).max(axis=1, keepdims=True).clip(0) * np.median(doubt)
+        furthest = _furthest(backtest.peaks, implied, freedom) * np.median(doubt)
         return Wander(*(each.astype(np.float32) for each in (evidence, sizes, bulk_sizes, furthest, freedom)))
 
     def at_least(self, other: "Wander", views: Ints) -> "Wander":
         """For a view fitted to the live stream from other `views`.
 
-        It may wander as much as any of them, and is not bound by how far the reference went.
+        It may wander as much as any of them does in any way, and is not bound by how far the reference went.
         """
-        variance = np.maximum(self.variance, other.variance[..., views].max(axis=-1, keepdims=True))
+        variance = np.maximum(self.variance, other.variance[..., views].max(axis=(0, -1), keepdims=True))
         bulk = np.maximum(self.bulk, other.bulk[..., views].max(axis=-1, keepdims=True))
         return replace(self, variance=variance, bulk=bulk, furthest=np.full_like(self.furthest, np.inf))
 
@@ -147,6 +147,16 @@ def _evidence(freedom: Ints) -> Floats:
     evidence[SCALE] = -ndtri(SCALE_P_VALUE / views / 2)
     evidence[SHAPE] = np.sqrt(chdtri(freedom, SHAPE_P_VALUE / views)) - np.sqrt(freedom)
     return evidence
+
+
+def _furthest(peaks: Floats, implied: Floats, freedom: Ints) -> Floats:
+    noise = np.sqrt(np.where(np.arange(KINDS)[:, None, None] == SHAPE, freedom, 1) / STRETCHES)
+    furthest: Floats = (peaks - noise).max(axis=1, keepdims=True).clip(0)
+    # A short reference may by chance not have gone as far as its correlation implies.
+    usual = USUAL_PEAK * np.sqrt((implied[:, :1] - 1).clip(0) / BLOCK)
+    usual[SHAPE] = usual.max(axis=0)
+    furthest[:SUPPORT] = np.maximum(furthest[:SUPPORT], np.minimum(usual, MODEST_PEAK))
+    return furthest
 
 
 def _as_sizes(excess: Floats, blocks: int) -> Floats:

@@ -72,7 +72,8 @@ def numeric_change(
         if reference.min() == reference.max() != np.median(values):
             return f"was always {number(reference[0])}, now has median {number(float(np.median(values)))}"
         latest = values[len(values) // 2 :]
-        if (latest == latest[0]).all() and np.mean(reference == latest[0]) < 0.5:
+        is_rare = np.mean(reference == latest[0]) < 0.5
+        if ((latest if is_rare else values) == latest[0]).all():
             return f"stuck at {number(latest[0])}"
         (low, median, high), (was_low, was_median, was_high) = (
             np.quantile(each, [0.1, 0.5, 0.9]) for each in (values, reference)

@@ -9,6 +9,8 @@ from benchmarks.oracle import oracle_policy, worst_case_cost
 from benchmarks.scenarios import DAY, DRIFTS, base, columns, day_and_night, drifting_stream, live_generator
 from benchmarks.watch import base_reference, watch
 from monitor import Monitor, Reference
+from monitor.cells import CELLS
+from monitor.neighbours import correlations, implied_dispersion
 from tests.monitor.streams import states
 
 
@@ -27,6 +29,45 @@ def test_an_undrifted_stream_is_quiet(rows, shape):
     seen = watch(base_reference(0, rows=rows, **shape), columns(base(live_generator(0), 16_000, **shape)))
     assert not seen.alerts
     assert seen.abstention() < 0.001
+
+
+@pytest.mark.parametrize(("rows", "memory"), [(300, 0.5), (1000, 0.25), (1000, 0.5), (1000, 0.8)])
+def test_a_short_reference_shows_a_mild_correlation(rows, memory):
+    reference = base_reference(1, rows=rows, memory=memory)
+    assert reference.insight.effective_rows < rows * (1 - memory) / (1 + memory) * 1.3
+    # With one timestamp for all, no time goes on training.
+    x = columns(base(live_generator(1), 100_000, memory=memory))
+    assert Monitor(reference).decide(x, np.zeros(100_000)).accept_probability.mean() > 0.9999
+
+
+def test_neighbours_correlation_is_measured_within_segments(rng):
+    x = base(rng, 20_000, features=1, memory=0.6)[:, 0]
+    segment = np.arange(20_000) // 500 % 2
+    cells = np.digitize([x, rng.normal(size=20_000) + segment], np.linspace(-3, 3, 16))
+    contrasts = np.broadcast_to(np.arange(CELLS, dtype=float)[:, None] ** [1, 2], (2, CELLS, 2))
+    assert correlations(cells, segment, contrasts)[0] == pytest.approx([0.6, 0], abs=0.03)
+
+
+def test_implied_dispersion_is_the_sum_of_the_autocorrelations():
+    lags = np.abs(np.subtract.outer(np.arange(32), np.arange(32)))
+    for r in (0, 0.3, 0.99):
+        assert implied_dispersion(r, 32) == pytest.approx(np.sum(r**lags) / 32)
+
+
+def test_a_column_that_is_constant_but_for_a_row_or_two_is_quiet():
+    for seed in range(4):
+        rng = np.random.default_rng([seed, 7])
+        x, other = rng.exponential(1, 4300) * (rng.random(4300) < 0.005), rng.normal(size=4300)
+        seen = watch(Reference.fit({"x": x[:300], "o": other[:300]}), {"x": x[300:], "o": other[300:]})
+        assert not seen.alerts
+
+
+@pytest.mark.parametrize("rows", [300, 1000])
+def test_a_short_reference_of_categories_in_bursts_is_quiet(rows):
+    for seed in range(4):
+        rng = np.random.default_rng([seed, 7])
+        shops = np.repeat(np.char.add("m", rng.zipf(1.3, 5000).astype(str)), rng.geometric(1 / 4, 5000))
+        assert not watch(Reference.fit({"shop": shops[:rows]}), {"shop": shops[rows:6000]}).alerts
 
 
 def sparse(rng, rows):
