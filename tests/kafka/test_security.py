@@ -3,6 +3,7 @@
 import base64
 import json
 import time
+from importlib import import_module
 
 import pytest
 from kafka.net.transport import KafkaSSLTransport
@@ -110,7 +111,10 @@ def run_here(deployment, monkeypatch, capsys):
 
 
 def test_a_refused_login_is_named_though_the_broker_has_already_hung_up(deployment, run_here, monkeypatch):
-    # First, or undoing the patch below would also undo demurs    # As on a busy machine, kafka-python wakes late and finds the refusal and the end of the stream together.
+    # First, or undoing the patch below would undo the mend as well.
+    import_module("connectors.kafka.pure")
+    receive = KafkaSSLTransport._sock_recv
+    # As on a busy machine, kafka-python wakes late and finds the refusal and the end of the stream together.
     monkeypatch.setattr(KafkaSSLTransport, "_sock_recv", lambda self: time.sleep(0.02) or receive(self))
     monkeypatch.setenv("DEMUR_SASL_PASSWORD", "not-" + PASSWORD)
     status, last_line = run_here(**over_sasl(deployment.broker, "SCRAM-SHA-512"))
