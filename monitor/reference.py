@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Floats, Ints
 from monitor.calibration import Calibration
 from monitor.columns import columns_of
 from monitor.errors import InputError
@@ -17,9 +16,10 @@ from monitor.inference import Finding, infer_schema
 from monitor.insight import Insight
 from monitor.joining import scattered
 from monitor.names import ABSENT, match
-from monitor.schema import Kind, Schema
+from monitor.schema import Schema
 from monitor.segments import CLOCK_SEGMENTS
 from monitor.settings import BLOCK
+from monitor.sorting import sorting_feature
 
 MIN_ROWS = 8 * BLOCK
 """Fewer cannot place the tail cells, nor show how the data wanders."""
@@ -27,8 +27,6 @@ MAX_ROWS = 2**16
 """More would sharpen shares that are already known far better than the tolerance."""
 MAX_VALUES = 4_000_000
 """Wide references keep fewer rows, to bound the sidecar's memory."""
-SORTED_STEPS = 24
-"""A year or a month also only rises, but in fewer steps than this."""
 RUNS = 32
 """A larger table is kept as this many unbroken runs, which preserves how neighbouring rows correlate."""
 
@@ -86,7 +84,7 @@ class Reference:
         sorted_by = None
         if events.times is not None:
             order = order[np.argsort(events.times[order], kind="stable")]
-        elif sorted_by := _sorted_by(schema, events.numbers, order):
+        elif sorted_by := sorting_feature(schema, events, order):
             order = np.random.default_rng(0).permutation(order)
         room = min(MAX_ROWS, MAX_VALUES // sum(feature.width for feature in schema.features))
         kept = order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]
@@ -124,17 +122,6 @@ class Reference:
     def _calibrate(self, mute: Collection[str]) -> Calibration:
         unbroken = len(self.sample) // (RUNS if len(self.sample) < self.rows else 1)
         return Calibration(self.schema, self.sample, self.rows, unbroken, self.segment, mute)
-
-
-def _sorted_by(schema: Schema, numbers: Floats, rows: Ints) -> str | None:
-    """A feature that only rises or only falls, in many steps: such an order is not that of time."""
-    for feature, values in zip(schema.of_kind(Kind.NUMERIC), numbers, strict=True):
-        values = values[rows]
-        steps = np.diff(values[np.isfinite(values)] / 2)
-        rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-        if min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS:
-            return feature.name
-    return None
 
 
 def _runs(rows: int, room: int) -> Any:

@@ -1,4 +1,4 @@
-"""Telling a table that is sorted by a category from a stream of sessions. Both have one run per value."""
+"""Finding the feature that a table is sorted by, and telling a sorted category from a series of sessions."""
 
 import re
 from collections.abc import Sequence
@@ -6,11 +6,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from monitor.arrays import Ints
+from monitor.arrays import Floats, Ints
 from monitor.bookkeeping import MOST
 from monitor.bursts import LONG_TAIL
+from monitor.events import Events
 from monitor.schema import Kind, Schema
 
+SORTED_STEPS = 24
+"""A year or a month also only rises, but in fewer steps than this."""
 HEAD, HEAD_ROWS = 0.1, 0.5
 """In a long tail, this share of the values has this share of the rows. Sessions' longest have about 1/3."""
 
@@ -20,12 +23,21 @@ _SESSION_NAME = re.compile(
 _DIGIT = re.compile(r"\d")
 
 
-def sorting_category(schema: Schema, codes: Ints) -> str | None:
-    """The categorical feature that the rows are sorted by, given `Events.codes`."""
-    for feature, own in zip(schema.of_kind(Kind.CATEGORICAL), codes, strict=True):
-        if is_sorted_by(feature.name, feature.categories, own):
+def sorting_feature(schema: Schema, events: Events, rows: Ints) -> str | None:
+    """The feature that these rows are sorted by. Such an order is not that of time."""
+    for feature, values in zip(schema.of_kind(Kind.NUMERIC), events.numbers, strict=True):
+        if _moves_one_way(values[rows]):
+            return feature.name
+    for feature, codes in zip(schema.of_kind(Kind.CATEGORICAL), events.codes, strict=True):
+        if is_sorted_by(feature.name, feature.categories, codes[rows]):
             return feature.name
     return None
+
+
+def _moves_one_way(values: Floats) -> bool:
+    steps = np.diff(values[np.isfinite(values)] / 2)
+    rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    return bool(min(rises, falls) == 0 and max(rises, falls) >= SORTED_STEPS)
 
 
 def has_one_run_each(codes: Ints) -> bool:

@@ -164,6 +164,13 @@ def test_a_sorted_or_duplicated_reference_is_neither_deaf_nor_noisy(order):
     assert heard or any("sorted" in note for note in reference.insight.notes)
 
 
+def test_a_reference_sorted_by_a_long_tailed_category_still_hears_it():
+    table = stream(merchants, ROWS, 0)
+    gate = Monitor(Reference.fit({name: column[np.argsort(table["x"])] for name, column in table.items()}))
+    assert_quiet(gate.decide(stream(merchants, CALM, 1)))
+    assert_names_x(gate.decide(stream(with_share(0.2, "m3", merchants), CHANGED, 2)))
+
+
 def test_eight_events_raise_no_alert_by_chance():
     reference = Reference.fit(stream(merchants, 1000, 0))
     assert not any(Monitor(reference).decide(stream(merchants, 8, seed)).alerts for seed in range(1, 51))
