@@ -1,10 +1,12 @@
 """What a whole `demur` command costs."""
 
 import os
+import resource
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import psutil
 
@@ -19,10 +21,12 @@ class Cost:
     peak_megabytes: float
 
 
-def run_demur(*arguments):
+def run_demur(*arguments, expect=0, memory_cap=None):
+    """`expect` is the exit status. `memory_cap` is in bytes of address space."""
+    cap = memory_cap and partial(resource.setrlimit, resource.RLIMIT_AS, (memory_cap, memory_cap))
     start = time.perf_counter()
     process = subprocess.Popen(
-        [*DEMUR, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+        [*DEMUR, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, preexec_fn=cap
     )
     watched, peak = psutil.Process(process.pid), 0
     # The kernel's own peak would include this process's memory, from before the exec.
@@ -31,6 +35,6 @@ def run_demur(*arguments):
         time.sleep(0.005)
     _, status, usage = ended
     process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode:
+    if process.returncode != expect:
         raise subprocess.CalledProcessError(process.returncode, process.args)
     return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / MEGABYTE)
