@@ -15,5 +15,7 @@ def on_grid(values: Floats, bits: int) -> Floats:
 
     Sums of products of such numbers are exact, so a matrix product is the same for one event as for many.
     """
-    rounded: Floats = np.rint(values * 2.0**bits) * 2.0**-bits
+    rounded: Floats = values * 2.0**bits
+    np.rint(rounded, out=rounded)
+    rounded *= 2.0**-bits
     return rounded

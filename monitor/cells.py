@@ -86,6 +86,6 @@ def flat_cells(cells: Ints) -> Ints:
 
 def cell_totals(cells: Ints, *weights: Floats) -> list[Floats]:
     """For each way to weigh the events (n,), their total in each cell, (views, CELLS)."""
-    index, size = flat_cells(cells).ravel(), len(cells) * CELLS
-    tiled = (np.tile(each.astype(float), len(cells)) for each in weights)
-    return [np.bincount(index, each, size).reshape(-1, CELLS).astype(float) for each in tiled]
+    exact = [each.astype(float) for each in weights]
+    totals = [[np.bincount(row, each, CELLS) for each in exact] for row in cells]
+    return list(np.array(totals, float).reshape(len(cells), len(weights), CELLS).swapaxes(0, 1))

@@ -36,6 +36,8 @@ class Describer:
         self._labels = [wording.range_labels(edges) for edges in views.edges]
         for feature, table in zip(schema.of_kind(Kind.CATEGORICAL), views.category_cells, strict=True):
             self._labels.append(wording.category_labels(feature.categories, table))
+        self._shown = [np.flatnonzero([bool(label) for label in labels]) for labels in self._labels]
+        self._shown_labels = [tuple(filter(None, labels)) for labels in self._labels]
 
     def change(self, name: str) -> str:
         """What changed in a feature, in words."""
@@ -70,24 +72,25 @@ class Describer:
     def _feature(self, feature: Feature, live: Floats, expected: Floats) -> FeatureStatus:
         drift, name = self._learner.drift, feature.name
         view = self._own_views[name][-1]
-        used = [cell for cell, label in enumerate(self._labels[view]) if label]
-        past_the_range = [0, used[-3]] if feature.kind is Kind.NUMERIC and len(used) > 2 else []
+        shown, shares = self._shown[view], live[view].tolist()
+        past_the_range = [0, shown[-3]] if feature.kind is Kind.NUMERIC and len(shown) > 2 else []
         return FeatureStatus(
             name=name,
             # A drift that shows only jointly is put down to its suspects.
             magnitude=drift.features.get(name, drift.magnitude if name in drift.leading else 0.0),
             change=self.change(name) if name in drift.leading else "",
             muted=name in self._calibration.muted,
-            cells=tuple(self._labels[view][cell] for cell in used),
-            reference_shares=tuple(expected[view, used].tolist()),
-            live_shares=tuple(live[view, used].tolist()),
-            missing_rate=float(live[view, MISSING_CELL]),
-            unseen_rate=float(live[view, [*past_the_range, FOREIGN_CELL]].sum()),
+            cells=self._shown_labels[view],
+            reference_shares=tuple(expected[view].take(shown).tolist()),
+            live_shares=tuple(live[view].take(shown).tolist()),
+            missing_rate=shares[MISSING_CELL],
+            unseen_rate=sum(shares[cell] for cell in (*past_the_range, FOREIGN_CELL)),
         )
 
     def correlated_features(self) -> tuple[str, ...]:
         correlated = self._learner.allowance.correlated
-        return tuple(name for name, views in self._own_views.items() if correlated[views].any())
+        views = self._own_views.items() if correlated.any() else ()
+        return tuple(name for name, own in views if correlated[own].any())
 
     def segments(self) -> tuple[tuple[str, float], ...]:
         """Each segment's magnitude in the strongest view, largest first."""

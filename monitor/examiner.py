@@ -5,11 +5,9 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.calibration import Calibration
 from monitor.forecast import Forecast
-from monitor.memory import Stretch
 from monitor.settings import BLOCK, Settings
 from monitor.trial import Result, Trial
 from monitor.views import Encoded
-from monitor.wander import Wander
 
 
 class Examiner:
@@ -75,9 +73,8 @@ class Examiner:
         if not self.knows_drift and self.forecast is None:
             self.trial = None
 
-    def train(self, block: int, live: Stretch, views: Forecast, wander: Wander, *, drifting: bool) -> None:
-        """Replace the witness. `views` is what the fixed views show."""
+    def appoint(self, trial: Trial, block: int, views: Forecast, *, drifting: bool) -> None:
+        """Replace the witness."""
         if self.forecast is not None and self.forecast.magnitude.max() > 1.5 * views.magnitude.max():
             self._inherited = self.forecast, block + self._settings.window // BLOCK
-        self.trial = Trial(self._calibration, self._settings, live, views.active, wander)
-        self.knows_drift = drifting
+        self.trial, self.knows_drift = trial, drifting

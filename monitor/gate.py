@@ -1,6 +1,7 @@
 """The monitor: events in, decisions and alerts out."""
 
 from collections.abc import Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -36,13 +37,16 @@ class Monitor:
     ('amount',)
     """
 
-    def __init__(self, reference: Reference, **settings: Any) -> None:
-        """The keywords are the fields of `Settings`."""
+    def __init__(self, reference: Reference, *, executor: Executor | None = None, **settings: Any) -> None:
+        """The other keywords are the fields of `Settings`.
+
+        With an `executor`, the classifier for wide, fast data is trained there while decisions go on.
+        """
         mute = settings.pop("mute", ())
         self.reference = reference
         self.settings = Settings(mute=(mute,) if isinstance(mute, str) else tuple(mute), **settings)
         self._calibration = reference.calibration(self.settings.mute)
-        self._learner = Learner(self._calibration, self.settings)
+        self._learner = Learner(self._calibration, self.settings, executor)
         self._narrator = Narrator(self._calibration, self._learner, self.settings)
         self._events = 0
         self._blocks = Blocks()

@@ -1,6 +1,7 @@
 """Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
 
 import math
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from monitor.memory import Memory, Stretch
 from monitor.policy import Policy, choose_policy
 from monitor.schedule import Schedule
 from monitor.settings import BLOCK, Settings
+from monitor.training import Training
 from monitor.watch import MAX_SCAN, Watch
 
 SCAN_TALLIES = 3000
@@ -24,8 +26,8 @@ SCAN_TALLIES = 3000
 
 
 class Learner:
-    def __init__(self, calibration: Calibration, settings: Settings) -> None:
-        self._calibration, self._settings = calibration, settings
+    def __init__(self, calibration: Calibration, settings: Settings, executor: Executor | None) -> None:
+        self._calibration, self._settings, self._executor = calibration, settings, executor
         views = calibration.views
         self.watch = Watch(calibration.expectation, calibration.wander, views.watched, settings)
         self.examiner = Examiner(calibration, settings)
@@ -84,14 +86,32 @@ class Learner:
             schedule.tested(block, result.p_value)
             examiner.dismiss_if_idle()
         if lesson := schedule.training_due(block, now):
-            views = self.watch.forecast or Forecast.quiet(len(self._calibration.views))
-            live = self.memory.latest(lesson * BLOCK)
-            examiner.train(block, live, views, allowance.wander, drifting=schedule.onset is not None)
-            schedule.trained(block, now, lesson)
-        if reviewed or (lesson and examiner.knows_drift):
+            self._start_training(lesson, now)
+        if appointed := schedule.takes_over(block):
+            drifting = self._taught_drift and schedule.onset is not None
+            examiner.appoint(self._training.finish(), block, self._view_forecast, drifting=drifting)
+        if reviewed or (appointed and examiner.knows_drift):
             self._choose_policy()
         schedule.plan(block, reviewing or reviewed)
         return reviewed
+
+    def _start_training(self, lesson: int, now: float) -> None:
+        self._taught_drift = self._schedule.onset is not None
+        self._training = Training(
+            self._calibration,
+            self._settings,
+            self.memory,
+            self._view_forecast.active,
+            self.allowance.wander,
+            lesson=lesson,
+            rate=self.rate,
+            executor=self._executor,
+        )
+        self._schedule.training(self.blocks, now, lesson, self._training.wait)
+
+    @property
+    def _view_forecast(self) -> Forecast:
+        return self.watch.forecast or Forecast.quiet(len(self._calibration.views))
 
     def _review(self) -> None:
         density = self.allowance.density
@@ -128,7 +148,7 @@ class Learner:
         )
         forecast = self.watch.forecast
         if examiner.forecast or examiner.knows_drift:
-            forecast = forecast or Forecast.quiet(len(self._calibration.views))
+            forecast = self._view_forecast
             forecast = forecast.beside(examiner.forecast) if examiner.forecast else forecast
         # No ratio can be shown to be higher than this by a reference of this size.
         ceiling = 2.0 * len(self._calibration.sample)

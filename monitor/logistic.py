@@ -70,7 +70,9 @@ def _candidates(channels: Floats, cells: Ints, residuals: Floats) -> list[tuple[
         squares, variances = channels**2, residuals**2
         linear = np.abs(channels @ residuals) / np.sqrt(squares @ variances + 1e-9)
         found.append((linear.max(), partial(_linear, int(linear.argmax()))))
-        spread = np.abs(squares @ residuals) / np.sqrt(squares**2 @ variances + 1e-9)
+        spread = np.abs(squares @ residuals) / np.sqrt(
+            np.einsum("ij,ij,j->i", squares, squares, variances) + 1e-9
+        )
         factors = np.sort(np.argsort(-np.maximum(linear, spread))[:MAX_FACTORS])
         some, squares = channels[factors], squares[factors]
         products = np.abs((some * residuals) @ some.T) / np.sqrt((squares * variances) @ squares.T + 1e-9)

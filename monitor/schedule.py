@@ -32,6 +32,8 @@ class Schedule:
         self._interval = self._rest = MIN_TEST
         self._lull = 1
         self._stirring = False
+        self._training: tuple[int, int] | None = None
+        """The blocks at which the lesson of the witness in training began, and at which it takes over."""
         self.next_look = MIN_TEST
         """The block at which something is next due."""
 
@@ -73,7 +75,7 @@ class Schedule:
 
     def training_due(self, block: int, now: float) -> int:
         """On how many blocks to train a witness now; 0 if not yet."""
-        if block < self._next_training:
+        if self._training is not None or block < self._next_training:
             return 0
         if now < self._trained_time:
             self._trained_time = now
@@ -84,9 +86,16 @@ class Schedule:
             return min(block - self.onset, self._horizon)
         return min(self.since_lesson(block) if self._stirring else self._window, self._horizon, block)
 
-    def trained(self, block: int, now: float, lesson: int) -> None:
+    def training(self, block: int, now: float, lesson: int, wait: int) -> None:
+        self._training, self._trained_time = (block - lesson, block + wait), now
+
+    def takes_over(self, block: int) -> bool:
+        """Whether the witness in training does so now."""
+        if self._training is None or block < self._training[1]:
+            return False
         self._trained = self._tested = block
-        self._trained_time, self._lesson, self._stirring = now, lesson, False
+        self._lesson, self._training, self._stirring = block - self._training[0], None, False
+        return True
 
     def since_lesson(self, block: int) -> int:
         """How long ago the events began that the witness was trained on."""
@@ -115,6 +124,8 @@ class Schedule:
 
     @property
     def _next_training(self) -> int:
+        if self._training is not None:
+            return self._training[1]
         if self.onset is None:
             return self._trained + self._interval
         if self._drift_is_new:

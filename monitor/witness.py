@@ -76,9 +76,11 @@ class Witness:
 def _inputs(rows: Encoded, views: Ints, directions: Floats) -> tuple[Floats, Ints]:
     """Channels: the ordered views', the directions', then signs for the commonest categories."""
     ordered, cells = directions.shape[1], rows.cells[views]
-    channels = [rows.channels[views[:ordered]].clip(-MAX_CHANNEL, MAX_CHANNEL)]
+    channels = [rows.channels[views[:ordered]]]
+    channels[0].clip(-MAX_CHANNEL, MAX_CHANNEL, out=channels[0])
     if len(directions):
-        channels.append(directions @ on_grid(channels[0], 8))
+        used = directions.any(axis=0)
+        channels.append(directions[:, used] @ on_grid(channels[0][used], 8))
     if ordered < len(views):
         channels += [np.where(cells[ordered:] == cell, 1, -1) for cell in range(SIGNED_CATEGORIES)]
     return np.concatenate(channels, dtype=np.float32) if len(channels) > 1 else channels[0], cells
@@ -92,14 +94,14 @@ def _directions(reference: Floats, live: Floats, own: Flags) -> Floats:
     width, directions = np.count_nonzero(own), []
     if width > 1:
         centre = reference[own].mean(axis=1, keepdims=True)
-        variances, axes = np.linalg.eigh(np.cov(reference[own]))
+        variances, axes = np.linalg.eigh(np.cov(reference[own], dtype=np.float32))
         whiten = (axes / np.sqrt(variances.clip(0) + 0.02)).T
-        white = whiten @ (live[own] - centre)
+        white = whiten.astype(np.float32) @ (live[own] - centre)
         noise = 1 / live.shape[1] + 1 / reference.shape[1]
-        shift = white.mean(axis=1)
+        shift = white.mean(axis=1, dtype=float)
         if shift @ shift / noise > width + 6 * np.sqrt(2 * width):
             directions.append(shift / np.linalg.norm(shift) @ whiten)
-        spreads, axes = np.linalg.eigh(np.cov(white))
+        spreads, axes = np.linalg.eigh(np.cov(white, dtype=np.float32))
         # Marchenko and Pastur's edge: how large the largest variance gets by chance.
         if spreads[-1] > (1 + 1.15 * np.sqrt(width * noise) + np.sqrt(noise)) ** 2:
             directions.append(axes[:, -1] @ whiten)

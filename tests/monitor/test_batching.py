@@ -1,11 +1,14 @@
 """The same ordered events give the same results, however they are batched."""
 
 import gc
+import time
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
+from benchmarks.scenarios import base, columns
 from monitor import Monitor, Reference
 from tests.monitor.streams import payments, rows_of
 
@@ -43,6 +46,29 @@ def test_results_do_not_depend_on_batches(seed, reference):
     for start, stop in zip([0, *cuts], cuts, strict=False):
         pieces += gate.decide(rows_of(table, start, stop), times[start:stop])
     assert pieces == list(whole)
+
+
+def test_wide_data_trains_aside_and_decides_as_well_whatever_the_timing(rng):
+    class Slow(ThreadPoolExecutor):
+        trainings = 0
+
+        def submit(self, train, *arguments):
+            self.trainings += 1
+            return super().submit(lambda: time.sleep(0.05) or train(*arguments))
+
+    reference, x = Reference.fit(columns(base(rng, 4000, features=40))), base(rng, 6000, features=40)
+    x[1500:, 7] += 1
+    times = np.arange(6000) / 1000
+    with ThreadPoolExecutor(1) as quick, Slow(1) as slow:
+        whole = Monitor(reference, executor=quick).decide(columns(x), times)
+        gate, pieces = Monitor(reference, executor=slow), []
+        for rows in np.split(np.arange(6000), 60):
+            pieces += gate.decide(columns(x[rows]), times[rows])
+    assert slow.trainings >= 3
+    assert pieces == list(whole)
+    inline = Monitor(reference).decide(columns(x), times)
+    assert whole.alerts[0] == inline.alerts[0]
+    assert np.corrcoef(whole.accept_probability[4000:], inline.accept_probability[4000:])[0, 1] > 0.9
 
 
 def test_one_event_at_a_time_equals_a_batch(rng, reference):

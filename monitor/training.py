@@ -1,0 +1,51 @@
+"""Training a witness: at once, or on an executor where wide data would hold decisions up."""
+
+from concurrent.futures import Executor
+from copy import deepcopy
+from functools import partial
+
+from monitor.arrays import Flags
+from monitor.calibration import Calibration
+from monitor.memory import Memory
+from monitor.settings import BLOCK, Settings
+from monitor.trial import Trial
+from monitor.wander import Wander
+
+WIDE = 64
+"""Views from which a training takes longer than a decision should wait."""
+SECONDS, SECONDS_A_VALUE = 0.1, 1.5e-7
+"""About twice what a training takes: so long, and so much more for each view of each live event."""
+
+
+class Training:
+    """One witness in the making. It takes over at a fixed block, so that results do not depend on timing."""
+
+    def __init__(
+        self,
+        calibration: Calibration,
+        settings: Settings,
+        memory: Memory,
+        active: Flags,
+        wander: Wander,
+        *,
+        lesson: int,
+        rate: float,
+        executor: Executor | None,
+    ) -> None:
+        """Learn from the latest `lesson` blocks of a stream of `rate` events a second."""
+        self._memory, self._window, live = memory, settings.window, memory.latest(lesson * BLOCK)
+        events = rate * (SECONDS + SECONDS_A_VALUE * live.encoded.cells.size)
+        self.wait = 0
+        """Blocks from the end of the lesson until `finish` is due."""
+        self._result = partial(Trial, calibration, settings, live, active, wander)
+        if executor is not None and len(active) >= WIDE and events >= BLOCK:
+            self.wait = int(min(events, settings.horizon)) // BLOCK
+            future = executor.submit(Trial, calibration, settings, deepcopy(live), active, wander)
+            self._result = partial(future.result)
+
+    def finish(self) -> Trial:
+        trial = self._result()
+        if self.wait:
+            missed = self._memory.latest(min(self.wait * BLOCK, self._window))
+            trial.scores.append(trial.witness.score(missed.encoded))
+        return trial
