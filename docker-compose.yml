@@ -4,6 +4,7 @@ name: demur
 x-demur: &demur
   build: .
   read_only: true
+  tmpfs: [/tmp]
   cap_drop: [ALL]
   init: true
 

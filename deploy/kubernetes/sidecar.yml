@@ -60,7 +60,10 @@ spec:
             seccompProfile: {type: RuntimeDefault}
           volumeMounts:
             - {name: reference, mountPath: /data, readOnly: true}
+            - {name: scratch, mountPath: /tmp}  # only a table given as the reference needs it
       volumes:
+        - name: scratch
+          emptyDir: {}
         - name: reference
           emptyDir: {}
 ---
