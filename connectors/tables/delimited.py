@@ -7,7 +7,8 @@ after the whole file, loses every row after a stray quote, and stops at mixed li
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,13 +18,14 @@ from connectors.tables.batch import BATCH_BYTES, TOO_LONG, Batch, batch_rows, bo
 from connectors.tables.decimal_marks import with_points
 from connectors.tables.duck import database, literal
 from connectors.tables.header import Row, header_of
-from monitor.errors import InputError
 from monitor.limits import MAX_MESSAGE_BYTES
 
 OPENING_ROWS = 30
 SNIFFED_CHARACTERS = 2**16
 """The sniffer's time grows with the columns that it finds."""
 SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
+MAX_ROW_LINES = 1000
+"""A quoted cell may hold line breaks. After this many, its quote is taken to be a stray."""
 LONE_BLANK = '""\n'
 """How a table of one column writes a missing value."""
 
@@ -51,38 +53,51 @@ def _sniff(lines: list[str | None]) -> str:
         return str(duck.execute(SNIFF, [literal(sample)]).fetchall()[0][0])
 
 
-def _rows(lines: Iterable[str | None], delimiter: str) -> Iterator[Row]:
-    """The rows that are not empty."""
-    held: list[str] = []
+def _rows(lines: Iterator[str | None], delimiter: str) -> Iterator[Row]:
+    """The rows that are not empty. An open quote spoils its own line, and gives back those it ran over."""
+    held: list[str | None] = []
+    given_back: deque[str | None] = deque()
+    widths: deque[int] = deque(maxlen=OPENING_ROWS)
     number, size = 1, 0
 
-    def hold(line: str | None) -> str:
+    def hold() -> str:
         nonlocal size
-        held.append(line or "")
-        size += len(held[-1])
-        if line is None or size > MAX_MESSAGE_BYTES:
+        held.append(line := given_back.popleft() if given_back else next(lines))
+        size += len(line or "")
+        if line is None or size > MAX_MESSAGE_BYTES or len(held) > MAX_ROW_LINES:
             raise csv.Error
         return line
 
-    reader = csv.reader(map(hold, lines), delimiter=delimiter, skipinitialspace=True, strict=True)
     while True:
         try:
-            cells = next(reader)
-        except StopIteration:
+            for cells in csv.reader(
+                iter(hold, None), delimiter=delimiter, skipinitialspace=True, strict=True
+            ):
+                if len(held) > 1 and _hides_rows(held, cells, delimiter, widths):
+                    raise csv.Error
+                text = "".join(filter(None, held))
+                if ("\0" in text or not text.isascii()) and _NOT_UTF8.search(text):
+                    yield Row(number, size, cells, "is not UTF-8 text; save the file as UTF-8")
+                elif (cells and cells[0].strip()) or any(map(str.strip, cells)) or text == LONE_BLANK:
+                    if len(held) == 1:
+                        widths.append(len(cells))
+                    yield Row(number, size, cells)
+                number, size = number + len(held), 0
+                held.clear()
             return
         except csv.Error:
-            if len(held) > 1:
-                raise _unclosed(number) from None
-            yield Row(number, 0, [], "has a stray quotation mark" if size else TOO_LONG)
-        else:
-            text = "".join(held)
-            spanned = [line.count(delimiter) for line in held] if len(held) > 1 else ()
-            if ("\0" in text or not text.isascii()) and _NOT_UTF8.search(text):
-                yield Row(number, size, cells, "is not UTF-8 text; save the file as UTF-8", spanned)
-            elif (cells and cells[0].strip()) or any(map(str.strip, cells)) or text == LONE_BLANK:
-                yield Row(number, size, cells, None, spanned)
-        number, size = number + len(held), 0
-        held.clear()
+            yield Row(number, 0, [], TOO_LONG if held[0] is None else "has a stray quotation mark")
+            given_back.extendleft(reversed(held[1:]))
+            number, size = number + 1, 0
+            held.clear()
+
+
+def _hides_rows(lines: list[str | None], cells: list[str], delimiter: str, widths: deque[int]) -> bool:
+    """Whether a row of several lines is really several rows between two stray quotes."""
+    if max(widths, default=0) < 2:  # the header, perhaps under a title
+        return False
+    whole_rows = {(line or "").count(delimiter) for line in lines} == {len(cells) - 1}
+    return len(cells) not in widths or (whole_rows and len(lines) > 2 and len(cells) > 2)
 
 
 def _batches(
@@ -100,8 +115,6 @@ def _batches(
     for row in rows:
         if row.cells == header:  # files joined end to end
             continue
-        if row.spanned and (len(row.cells) != width or _hides_rows(row.spanned, width)):
-            raise _unclosed(row.line)
         if row.problem or len(row.cells) != width:
             why = row.problem or f"has {len(row.cells)} fields where the header has {width}"
             problems[count], row.cells = f"line {row.line} {why}", [""] * width
@@ -112,14 +125,3 @@ def _batches(
             cells, problems, count, size = [], {}, 0, 0
     if count:
         yield batch()
-
-
-def _hides_rows(spanned: Sequence[int], width: int) -> bool:
-    """Two stray quotes make one cell of the lines between them, each with a whole row's delimiters."""
-    return len(spanned) > 2 and width > 2 and set(spanned) == {width - 1}
-
-
-def _unclosed(line: int) -> InputError:
-    return InputError(
-        f"line {line} opens a quotation mark that runs on into the rows below it. Close it or remove it."
-    )

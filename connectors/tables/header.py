@@ -20,8 +20,6 @@ class Row(msgspec.Struct, gc=False):
     size: int
     cells: list[str]
     problem: str | None = None
-    spanned: Sequence[int] = ()
-    """For a row of several lines, how many delimiters each has."""
 
 
 def header_of(opening: Sequence[Row], sniffed: str | None) -> tuple[int, list[str]]:

@@ -99,10 +99,11 @@ def test_thousands_follow_the_decimal_mark(saved, decimal, text):
         (b"1,2\n", "2 fields"),
         (b"1,2,PT,01234,9\n", "5 fields"),
         (b'1,2,"P"T,01234\n', "quotation mark"),
+        (b'1,2,"PT,01234\n', "quotation mark"),
         (b"1,2,P\xe9,01234\n", "UTF-8"),
         (b"1" * (MAX_MESSAGE_BYTES + 9) + b"\n", "limit"),
     ],
-    ids=["short", "long", "quote", "bytes", "huge"],
+    ids=["short", "long", "quote", "open quote", "bytes", "huge"],
 )
 def test_one_bad_row_is_one_invalid_event(saved, row, bad, why):
     lines = [line.encode() for line in LINES]
@@ -112,12 +113,15 @@ def test_one_bad_row_is_one_invalid_event(saved, row, bad, why):
     assert re.match(f"line {row + 2} .*{why}", problems[0])
 
 
-@pytest.mark.parametrize("later", [LINES[50], '1",2,PT,01234\n', '1,2,PT",01234\n', '1,2,"PT",01234\n'])
-def test_an_open_quote_never_swallows_the_rows_below_it(saved, later):
+@pytest.mark.parametrize(
+    ("later", "invalid"),
+    [(LINES[50], [5]), ('1",2,PT,01234\n', [5, 50]), ('1,2,PT",01234\n', [5]), ('1,2,"PT",01234\n', [5])],
+)
+def test_an_open_quote_never_swallows_the_rows_below_it(saved, later, invalid):
     lines = [*LINES]
     lines[5], lines[50] = '1,2,"PT,01234\n', later
-    with pytest.raises(InputError, match="line 7 opens a quotation mark"):
-        streamed(saved(HEADER + "".join(lines)))
+    events, _ = streamed(saved(HEADER + "".join(lines)))
+    assert (len(events), np.flatnonzero(~events.valid).tolist()) == (200, invalid)
 
 
 def test_a_small_semicolon_file_is_not_split_on_its_decimal_commas(saved):
