@@ -10,10 +10,14 @@ from cyclopts import App, Parameter
 from benchmarks import calm, comparisons, drifts, rivals
 from benchmarks.abstention import abstention_rows
 from benchmarks.figures import publish
+from benchmarks.inputs import input_rows
 from benchmarks.pages import write_pages
 from benchmarks.real import STREAMS, real_streams
+from benchmarks.replicas import replica_rows
+from benchmarks.reviewing import review_rows
 from benchmarks.scenarios import DRIFTS
 from benchmarks.speed import interfaces, library, sidecar
+from benchmarks.topic_change import topic_rows
 from tests.kafka.broker import ApacheKafka
 
 app = App(name="python -m benchmarks", help=__doc__, default_parameter=Parameter(negative=()))
@@ -74,6 +78,18 @@ def abstention(data: Path, /):
     publish("abstention", abstention_rows(data))
 
 
+@app.command
+def review(data: Path, /):
+    """How abstention falls as reviewed rows join the reference."""
+    publish("review", review_rows(data))
+
+
+@app.command
+def topics(*files: Path):
+    """A change of topic in sentence embeddings. FILES are pairs of .npy matrices: the usual, then the new."""
+    publish("topics", topic_rows(zip(files[::2], files[1::2], strict=True)))
+
+
 @contextmanager
 def _kafka():
     with TemporaryDirectory() as folder, ApacheKafka(folder) as broker:
@@ -96,6 +112,14 @@ def shapes():
     publish("batches", interfaces.batch_rows())
     with TemporaryDirectory() as folder:
         publish("commands", interfaces.command_rows(Path(folder)))
+    publish("size", interfaces.size_rows())
+
+
+@app.command
+def inputs():
+    """Time and memory of `fit` and `replay` as input grows, and of refusing input past a limit."""
+    with TemporaryDirectory() as folder:
+        publish("inputs", input_rows(Path(folder)))
 
 
 @app.command
@@ -120,6 +144,13 @@ def soak(*, events: int = 10_000_000):
 
 
 @app.command
+def replicas():
+    """CPU for each event with 1, 2 and 4 replicas on a keyed topic."""
+    with _kafka() as (broker, folder):
+        publish("replicas", replica_rows(broker, folder))
+
+
+@app.command
 def report():
     """Put the saved tables into docs/, and draw its plots."""
     write_pages()
@@ -127,24 +158,11 @@ def report():
 
 @app.command(name="all")
 def everything(data: Path, /):
-    """Every benchmark, then the report."""
-    real(data)
-    abstention(data)
-    for section in (
-        delay,
-        cost,
-        recovery,
-        quiet,
-        daily,
-        compare,
-        peers,
-        speed,
-        shapes,
-        modes,
-        latency,
-        soak,
-        report,
-    ):
+    """Every benchmark but `topics`, then the report."""
+    for on_real_data in (real, abstention, review):
+        on_real_data(data)
+    detection = delay, cost, recovery, quiet, daily, compare, peers
+    for section in (*detection, speed, shapes, inputs, modes, latency, soak, replicas, report):
         section()
 
 

@@ -1,9 +1,10 @@
-"""An environment for each peer, since their requirements conflict with each other's and with demur's."""
+"""An environment for demur and for each peer, since their requirements conflict."""
 
 import json
 import os
 import subprocess
 import sys
+from functools import cache
 from pathlib import Path
 
 from benchmarks.figures import RESULTS
@@ -31,11 +32,28 @@ def python_of(environment):
     folder = RESULTS.resolve() / "environments" / environment
     python, ready = folder / "bin/python", folder / "ready"
     if not ready.exists():
-        uv = [sys.executable, "-m", "uv", "--quiet"]
-        subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
-        subprocess.run([*uv, "pip", "install", "--python", python, *REQUIREMENTS[environment]], check=True)
+        _create(folder, "--compile-bytecode", *REQUIREMENTS[environment])
         ready.touch()
     return python
+
+
+@cache
+def installed(extra):
+    """A fresh environment with demur as a user installs it, and without the development tools.
+
+    scikit-learn imports pandas and pyarrow where it finds them, at a cost of 60 MB.
+    """
+    folder = RESULTS.resolve() / "environments" / f"demur{extra}"
+    package = f"{ROOT}[{extra}]" if extra else ROOT
+    options = "--compile-bytecode", "--reinstall-package=demur", f"--constraint={ROOT / 'requirements.lock'}"
+    _create(folder, *options, package)
+    return folder
+
+
+def _create(folder, *requirements):
+    uv = [sys.executable, "-m", "uv", "--quiet"]
+    subprocess.run([*uv, "venv", "--clear", "--python", sys.executable, folder], check=True)
+    subprocess.run([*uv, "pip", "install", "--python", folder / "bin/python", *requirements], check=True)
 
 
 def command(environment, function, *arguments):

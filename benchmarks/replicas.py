@@ -1,10 +1,10 @@
-"""CPU per event of `demur run` with 1, 2 and 4 replicas. Usage: python -m benchmarks.replicas"""
+"""CPU per event of `demur run` with 1, 2 and 4 replicas."""
 
-import json
 import signal
 import tempfile
 import time
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,6 @@ from benchmarks.scenarios import REFERENCE_ROWS
 from benchmarks.speed import workloads
 from connectors import reference_file
 from monitor import Reference
-from tests.kafka.broker import ApacheKafka
 from tests.kafka.harness import Deployment, records, wait_until
 
 PARTITIONS = 8
@@ -67,26 +66,17 @@ def measure(deployment, count, traffic, rate):
     start = time.time() - 3600
     cpu_to_drain(deployment, traffic[:WARM_UP], start, rate)
     seconds = cpu_to_drain(deployment, traffic[WARM_UP:], start + WARM_UP / rate, rate)
-    return {
-        "CPU us an event": round(1e6 * seconds / (len(traffic) - WARM_UP), 1),
-        "alerts": len(records(deployment.broker, deployment.alerts)),
-    }
+    if alerts := records(deployment.broker, deployment.alerts):
+        raise RuntimeError(f"Undrifted traffic raised an alert: {alerts[0]}")
+    return 1e6 * seconds / (len(traffic) - WARM_UP)
 
 
-def main():
-    traffic = keyed_traffic(WARM_UP + max(EVENTS.values()))
-    with tempfile.TemporaryDirectory() as name, ApacheKafka(name) as broker:
-        path = Path(name, "model.demur")
-        reference_file.save(Reference.fit(workloads.numeric(np.random.default_rng(0), REFERENCE_ROWS)), path)
-        for client, events in EVENTS.items():
-            for rate in RATES:
-                for count in (1, 2, 4):
-                    with closing(
-                        Deployment(broker, client, path, Path(tempfile.mkdtemp(dir=name)))
-                    ) as deployment:
-                        row = measure(deployment, count, traffic[: WARM_UP + events], rate)
-                    print(json.dumps({"client": client, "rate": rate, "replicas": count} | row), flush=True)
-
-
-if __name__ == "__main__":
-    main()
+def replica_rows(broker, folder):
+    traffic, path = keyed_traffic(WARM_UP + max(EVENTS.values())), folder / "model.demur"
+    reference_file.save(Reference.fit(workloads.numeric(np.random.default_rng(0), REFERENCE_ROWS)), path)
+    for (client, events), rate in product(EVENTS.items(), RATES):
+        row = {"Client": client, "Events a second, by timestamp": rate}
+        for count in (1, 2, 4):
+            with closing(Deployment(broker, client, path, Path(tempfile.mkdtemp(dir=folder)))) as deployment:
+                row[f"{count} running"] = measure(deployment, count, traffic[: WARM_UP + events], rate)
+        yield row

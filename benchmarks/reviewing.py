@@ -1,13 +1,9 @@
 """How abstention falls as labelled rows join the reference: demur's picks against picks at random.
 
-    python -m benchmarks.reviewing DATA [STREAM]...
-
 Rows are picked from every second live row, and abstention is measured on the others.
 """
 
-import sys
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -47,7 +43,7 @@ def abstention(normal, added, events):
     return np.mean(~Monitor(reference).decide(events).accepted)
 
 
-def rows(name, stream):
+def _rows(name, stream):
     normal, live, reference = stream.features[: stream.reference_rows], stream.live(), stream.reference()
     offered, held_out = live[::2], live[1::2]
     decisions = Monitor(reference).decide(offered)
@@ -64,11 +60,10 @@ def rows(name, stream):
     for label, picker in (("demur", reviewed), ("at random", at_random)):
         after = [[abstention(normal, picker(n, seed), held_out) for seed in range(SEEDS)] for n in SIZES]
         cells = [f"{np.mean(shares):.1%} ± {100 * np.std(shares, ddof=1):.1f}" for shares in after]
-        yield name, label, f"{before:.1%}", *cells
+        row = {"Stream": name, "Rows": label, "None": f"{before:.1%}"}
+        yield row | dict(zip(map(str, SIZES), cells, strict=True))
 
 
-if __name__ == "__main__":
-    print("| Stream | Rows | None |", " | ".join(map(str, SIZES)), "|\n" + "|---" * (3 + len(SIZES)) + "|")
-    for name in sys.argv[2:] or STREAMS:
-        for row in rows(name, STREAMS[name](Path(sys.argv[1]))):
-            print("|", " | ".join(row), "|", flush=True)
+def review_rows(folder):
+    for name, load in STREAMS.items():
+        yield from _rows(name, load(folder))

@@ -1,5 +1,8 @@
 """alibi-detect."""
 
+import signal
+from contextlib import suppress
+
 import numpy as np
 import torch
 from alibi_detect.cd import ClassifierDrift, MMDDriftOnline
@@ -53,5 +56,16 @@ def classifier_rate(windows=4, window=1000):
     return windows * window / cpu_seconds(lambda: [detector.predict(x) for x in batches])
 
 
-def calibration_seconds():
-    return cpu_seconds(calibrated_mmd, reference_rows(0), window=100)
+def calibration_seconds(patience=60):
+    """Stopped after `patience` CPU seconds, which makes the result a lower bound."""
+
+    def stop(*_):
+        raise TimeoutError
+
+    def calibrate():
+        with suppress(TimeoutError):
+            calibrated_mmd(reference_rows(0), window=100)
+
+    signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, patience)
+    return cpu_seconds(calibrate)

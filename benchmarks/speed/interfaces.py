@@ -5,11 +5,12 @@ from functools import partial
 import numpy as np
 from prometheus_client import generate_latest
 
+from benchmarks.environments import installed
 from benchmarks.figures import Figure
 from benchmarks.scenarios import REFERENCE_ROWS
 from benchmarks.speed import workloads
 from benchmarks.speed.library import decide_rate
-from benchmarks.speed.processes import run_demur
+from benchmarks.speed.processes import MEGABYTE, run_demur
 from benchmarks.timing import cpu_seconds
 from connectors import page
 from connectors.metrics import registry_of
@@ -32,7 +33,7 @@ def shape_rows():
     for name, shape in SHAPES.items():
         rng = np.random.default_rng(0)
         table, events = shape(rng, REFERENCE_ROWS), shape(rng, EVENTS)
-        reference = Reference.fit(table, segment="region" if "region" in table else None)
+        reference = workloads.fitted(table)
         pipeline = Pipeline(Monitor(reference), "bench")
         pipeline.decide(pipeline.monitor.encode(table))
         shifted = events | {"x0": events["x0"] + 1}
@@ -81,3 +82,9 @@ def command_rows(folder):
         yield row(f"`replay`, 200,000 events as .{kind}", *replay)
     yield row("the same with `--report`", *replay, "--report", folder / "report.html")
     yield row("`compare`, 10,000 against 200,000 rows", "compare", small, folder / "events.csv")
+
+
+def size_rows():
+    files = [path for path in installed("").rglob("*") if path.is_file() and not path.is_symlink()]
+    size = sum(path.stat().st_size for path in files if path.suffix != ".pyc") / MEGABYTE
+    yield {"Environment": "without extras, pip or bytecode", "MB": Figure(size, at_most=400)}

@@ -89,4 +89,6 @@ def library_rows(folder, rounds):
     yield ratio_row("`replay`, with start-up and fit", "alibi-detect ClassifierDrift", replayed, theirs, 40)
     fits = rates(lambda: REFERENCE_ROWS / cpu_seconds(lambda: Monitor(Reference.fit(table))))[0]
     calibration = REFERENCE_ROWS / call("alibi", "benchmarks.peers.alibi:calibration_seconds")
-    yield ratio_row("`Reference.fit` and `Monitor`", "alibi-detect online MMD, once", fits, calibration, 50)
+    yield ratio_row(
+        "`Reference.fit` and `Monitor`", "alibi-detect online MMD, stopped after 60 s", fits, calibration, 50
+    )

@@ -3,14 +3,14 @@
 import os
 import resource
 import subprocess
-import sys
 import time
 from dataclasses import dataclass
 from functools import partial
 
 import psutil
 
-DEMUR = [sys.executable, "-m", "connectors.cli"]
+from benchmarks.environments import installed
+
 MEGABYTE = 1e6
 
 
@@ -24,10 +24,9 @@ class Cost:
 def run_demur(*arguments, expect=0, memory_cap=None):
     """`expect` is the exit status. `memory_cap` is in bytes of address space."""
     cap = memory_cap and partial(resource.setrlimit, resource.RLIMIT_AS, (memory_cap, memory_cap))
+    command = [installed("") / "bin/demur", *map(str, arguments)]
     start = time.perf_counter()
-    process = subprocess.Popen(
-        [*DEMUR, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, preexec_fn=cap
-    )
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, preexec_fn=cap)
     watched, peak = psutil.Process(process.pid), 0
     # The kernel's own peak would include this process's memory, from before the exec.
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:

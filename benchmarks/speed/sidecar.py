@@ -2,18 +2,18 @@
 
 import time
 from contextlib import contextmanager
+from functools import partial
+from itertools import product
 
 import numpy as np
 
-from benchmarks.environments import command
+from benchmarks.environments import command, installed
 from benchmarks.figures import Figure, share
 from benchmarks.scenarios import REFERENCE_ROWS
 from benchmarks.speed import codecs, workloads
 from benchmarks.speed.consumers import Measured
 from benchmarks.speed.library import BUSY, ratio_row
-from benchmarks.speed.processes import DEMUR
 from connectors import reference_file
-from monitor import Reference
 
 BACKLOG = 300_000
 WARM_UP = 20_000
@@ -31,10 +31,11 @@ def _traffic(rows, shape=workloads.numeric):
 @contextmanager
 def _sidecar(broker, folder, client, flags=(), shape=workloads.numeric):
     path, subject = folder / "model.demur", Measured(broker)
-    reference_file.save(Reference.fit(shape(np.random.default_rng(0), REFERENCE_ROWS)), path)
+    reference_file.save(workloads.fitted(shape(np.random.default_rng(0), REFERENCE_ROWS)), path)
     topics = f"--input-topic={subject.source}", f"--output-topic={subject.sink}", f"--group={subject.sink}"
     cluster = f"--bootstrap-servers={broker.address}", f"--client={client}", "--metrics-port=0"
-    with subject.running([*DEMUR, "run", f"--reference={path}", *topics, *cluster, *flags], folder / "log"):
+    demur = installed("registry" if any(flag.startswith("--format") for flag in flags) else "") / "bin/demur"
+    with subject.running([demur, "run", f"--reference={path}", *topics, *cluster, *flags], folder / "log"):
         yield subject
         if b"invalid_event" in subject.first_output():
             raise RuntimeError("The sidecar could not read the events, so its speed means nothing.")
@@ -81,6 +82,12 @@ def mode_rows(broker, folder):
     yield row("event times 0.1 s apart", events_a_second=10)
     yield row("NaN in every message", _traffic(rows, workloads.with_gaps), shape=workloads.with_gaps)
     yield row("mostly categorical", _traffic(rows, workloads.categorical), shape=workloads.categorical)
+    for features in (3, 200):
+        shape = partial(workloads.numeric, features=features)
+        yield row(f"{features} features", _traffic(rows // (1 + features // 100), shape), shape=shape)
+    yield row("8 segments", _traffic(rows, workloads.with_region), shape=workloads.with_region)
+    embedded = _traffic(2 * WARM_UP, workloads.with_embedding)
+    yield row("an embedding of 384", embedded, shape=workloads.with_embedding)
     yield row("routing", flags=[*routes, "--start-from=earliest", "--abstain-cost=10"])
     yield row("exactly-once", flags=["--delivery=exactly-once"])
     for name, encoded in codecs.FORMATS.items():
@@ -89,15 +96,22 @@ def mode_rows(broker, folder):
 
 
 def latency_rows(broker, folder, seconds=20, rate=1000):
-    messages = _traffic(WARM_UP + seconds * rate)
-    for client in RIVALS:
-        with _sidecar(broker, folder, client) as subject:
+    wide = partial(workloads.numeric, features=200)
+    inputs = {
+        "20 features": (workloads.numeric, workloads.numeric),
+        "20, under drift": (workloads.numeric, workloads.drifting),
+        "200, under drift": (wide, partial(workloads.drifting, features=200)),
+    }
+    for (name, (usual, live)), client in product(inputs.items(), RIVALS):
+        messages = _traffic(WARM_UP + seconds * rate, live)
+        with _sidecar(broker, folder, client, shape=usual) as subject:
             subject.rate(messages[:WARM_UP], rate)
             median, tail = 1000 * np.quantile(subject.latencies(messages[WARM_UP:], rate), [0.5, 0.99])
             start = subject.cpu_seconds
-            time.sleep(seconds / 2)
-            idle = (subject.cpu_seconds - start) / (seconds / 2)
+            time.sleep(seconds / 4)
+            idle = (subject.cpu_seconds - start) / (seconds / 4)
             yield {
+                "Input": name,
                 "Client": client,
                 "Median latency, ms": median,
                 "p99, ms": Figure(tail, at_most=50),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.scenarios import base, columns
+from monitor import Reference
 
 DIGITS = 5
 EMBEDDING_WIDTH = 384
@@ -15,8 +16,8 @@ def numeric(rng, rows, features=20):
     return columns(base(rng, rows, features).round(DIGITS))
 
 
-def drifting(rng, rows):
-    table = numeric(rng, rows)
+def drifting(rng, rows, features=20):
+    table = numeric(rng, rows, features)
     return table | {"x7": (table["x7"] + 1).round(DIGITS)}
 
 
@@ -37,7 +38,11 @@ def with_region(rng, rows):
 
 
 def with_embedding(rng, rows):
-    return numeric(rng, rows, 4) | {"text": rng.standard_normal((rows, EMBEDDING_WIDTH), np.float32)}
+    return numeric(rng, rows, 4) | {"text": rng.standard_normal((rows, EMBEDDING_WIDTH)).round(DIGITS)}
+
+
+def fitted(table):
+    return Reference.fit(table, segment="region" if "region" in table else None)
 
 
 def rows_of(table):
