@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 from connectors.kafka.batch import EMPTY, Batch
 
-LARGEST_PIECE = 4096
-"""Messages. Decoded and answered, they take several times their size, and more no longer fit the cache."""
+LARGEST_PIECE = 8192
+"""Messages. Decoded and answered, they take several times their size. Smaller pieces cost CPU."""
 
 
 @dataclass(frozen=True, slots=True)

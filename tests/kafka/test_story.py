@@ -15,7 +15,8 @@ def tell(reference):
     """The states that one process announces, and its note. It decided `old` before, but learns it again."""
 
     def process(events, note="", *, history=slice(0), old=slice(0), new=slice(0)):
-        monitor, story, times = Monitor(reference_file.load(reference)), Story(note), np.arange(len(events))
+        monitor, story = Monitor(reference_file.load(reference)), Story(note)
+        times = np.arange(len(events)) / 10_000
 
         def learn(part):
             return monitor.observe(events[part], times[part]) if events[part] else ()

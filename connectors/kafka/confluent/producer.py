@@ -1,7 +1,9 @@
 """Confirmed writes and transactions, through confluent-kafka."""
 
+from collections import deque
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import repeat
 from typing import Any
 
 import confluent_kafka as library
@@ -41,10 +43,10 @@ class Producer:
         produce = self._native.produce
         for out in outgoing:
             with trying(f"write to topic {out.topic}"):
-                columns = out.values, out.keys, out.partitions, out.milliseconds, out.headers
+                places = repeat(out.topic), out.values, out.keys, out.partitions
                 try:
-                    for value, key, partition, millisecond, headers in zip(*columns, strict=True):
-                        produce(out.topic, value, key, partition, None, None, millisecond, headers)
+                    # Runs `produce` for each record without a Python loop. The Nones are its callbacks.
+                    deque(map(produce, *places, repeat(None), repeat(None), out.milliseconds, out.headers), 0)
                 except KafkaException:
                     # An earlier record's failure, if there is one, is the cause.
                     self._native.poll(0)
