@@ -44,6 +44,7 @@ CALM = {
     "below-tolerance": Calm(shift=0.02),
     "ar-0.5": Calm({"memory": 0.5}, abstention=0.005, delay=1200),
     "ar-0.95": Calm({"memory": 0.95}, abstention=0.005, delay=1200),
+    "small-ar-0.5": Calm({"memory": 0.5}, reference_rows=1000, abstention=0.005),
 }
 
 

@@ -19,6 +19,8 @@ DELAY_TARGETS = {
     "all-1": 40,
     "xor": 1600,
 }
+UNTUNED_SEEDS = range(100, 180)
+"""No constant was chosen by looking at these."""
 PATIENCE = 6144
 """A drift that is not announced within this many events counts as missed."""
 SETTLED = slice(6144, 12_288)
@@ -29,18 +31,24 @@ RECOVERY = 2000
 RAMP_ROWS = 20_000
 
 
+def _first_alerts(name, seeds):
+    """For each seed, the delay and whether the drifted feature led the alert."""
+    for seed in seeds:
+        x, onset = drifting_stream(name, seed, PATIENCE)
+        seen = watch(base_reference(seed), columns(x), until_alert_after=onset)
+        alert = seen.first_alert(onset)
+        yield seen.delay(onset), alert is not None and alert.features[:1] == (DRIFTS[name].feature,)
+
+
 def delays(seeds, names):
     for name in names:
-        found, blamed = [], []
-        for seed in range(seeds):
-            x, onset = drifting_stream(name, seed, PATIENCE)
-            seen = watch(base_reference(seed), columns(x), until_alert_after=onset)
-            found.append(seen.delay(onset))
-            alert = seen.first_alert(onset)
-            blamed.append(alert is not None and alert.features[:1] == (DRIFTS[name].feature,))
+        found, blamed = np.transpose([*_first_alerts(name, [*range(seeds), *UNTUNED_SEEDS])])
         yield {
             "Drift": name,
-            "Median delay": Figure(np.median(found), at_most=DELAY_TARGETS[name]),
+            "Median delay": Figure(np.median(found[:seeds]), at_most=DELAY_TARGETS[name]),
+            f"On {len(UNTUNED_SEEDS)} other seeds": Figure(
+                np.median(found[seeds:]), at_most=DELAY_TARGETS[name]
+            ),
             "Longest": Figure(max(found)),
             "Named first": share(np.mean(blamed), at_least=0.95) if DRIFTS[name].feature else "",
         }
