@@ -68,8 +68,11 @@ def times_of(column: Column) -> Floats:
 
 def vectors_of(column: Column, valid: Flags, width: int) -> Floats:
     """(width, n)."""
-    if column.shape[1:] == (width,) and column.dtype == np.float32 and np.isfinite(column).all():
-        return column.T
+    if column.shape[1:] == (width,) and column.dtype.kind == "f":
+        with np.errstate(over="ignore"):
+            whole = column.astype(np.float32, copy=False)
+        if np.isfinite(whole).all():
+            return whole.T
     vectors = np.full((len(column), width), np.nan, np.float32)
     for row, value in enumerate(column):
         try:
