@@ -1,7 +1,6 @@
 """The monitor: events in, decisions and alerts out."""
 
 from collections.abc import Mapping
-from concurrent.futures import Executor
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,7 @@ from monitor.reference import Reference
 from monitor.results import Alert, Decision, Decisions
 from monitor.settings import BLOCK, Settings
 from monitor.status import Status
+from monitor.training import Executor
 
 NUMPY_BUFFER = 512
 
@@ -43,7 +43,7 @@ class Monitor:
         With an `executor`, the classifier for wide, fast data is trained there while decisions go on.
         """
         mute = settings.pop("mute", ())
-        self.reference = reference
+        self.reference, self.executor = reference, executor
         self.settings = Settings(mute=(mute,) if isinstance(mute, str) else tuple(mute), **settings)
         self._calibration = reference.calibration(self.settings.mute)
         self._learner = Learner(self._calibration, self.settings, executor)

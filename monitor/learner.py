@@ -1,7 +1,6 @@
 """Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
 
 import math
-from concurrent.futures import Executor
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from monitor.memory import Memory, Stretch
 from monitor.policy import Policy, choose_policy
 from monitor.schedule import Schedule
 from monitor.settings import BLOCK, Settings
-from monitor.training import Training
+from monitor.training import Executor, Training
 from monitor.watch import MAX_SCAN, Watch
 
 SCAN_TALLIES = 3000

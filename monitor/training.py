@@ -1,8 +1,9 @@
 """Training a witness: at once, or on an executor where wide data would hold decisions up."""
 
-from concurrent.futures import Executor
+from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
+from typing import Any, Protocol
 
 from monitor.arrays import Flags
 from monitor.calibration import Calibration
@@ -15,6 +16,12 @@ WIDE = 64
 """Views from which a training takes longer than a decision should wait."""
 SECONDS, SECONDS_A_VALUE = 0.1, 1.5e-7
 """About twice what a training takes: so long, and so much more for each view of each live event."""
+
+
+class Executor(Protocol):
+    """Such as a `ThreadPoolExecutor`. The caller owns its threads."""
+
+    def submit(self, work: Callable[[], Any], /) -> Any: ...
 
 
 class Training:
@@ -37,11 +44,11 @@ class Training:
         events = rate * (SECONDS + SECONDS_A_VALUE * live.encoded.cells.size)
         self.wait = 0
         """Blocks from the end of the lesson until `finish` is due."""
-        self._result = partial(Trial, calibration, settings, live, active, wander)
+        train = partial(Trial, calibration, settings, active=active, wander=wander)
+        self._result: Callable[[], Trial] = partial(train, live=live)
         if executor is not None and len(active) >= WIDE and events >= BLOCK:
             self.wait = int(min(events, settings.horizon)) // BLOCK
-            future = executor.submit(Trial, calibration, settings, deepcopy(live), active, wander)
-            self._result = partial(future.result)
+            self._result = executor.submit(partial(train, live=deepcopy(live))).result
 
     def finish(self) -> Trial:
         trial = self._result()

@@ -4,6 +4,7 @@ import gc
 import logging
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
 
 from connectors.cli import Exit
@@ -31,13 +32,14 @@ def run(*, options: SidecarOptions) -> Exit:
     from monitor import Monitor
 
     try:
-        monitor = Monitor(open_reference(options.reference, options.columns), **asdict(options.settings))
+        reference = open_reference(options.reference, options.columns)
+        monitor = Monitor(reference, executor=ThreadPoolExecutor(1, "training"), **asdict(options.settings))
         pipeline = Pipeline(monitor, reporting.stream or job.group)
         # Full collections would otherwise walk the libraries too, and stall decisions while they do.
         gc.freeze()
         gc.set_threshold(COLLECT_AFTER)
         with serve(pipeline, reporting.metrics_host, reporting.metrics_port) as url:
-            log.info("Reference %s. Status and metrics at %s", monitor.reference.id, url)
+            log.info("Reference %s. Status and metrics at %s", reference.id, url)
             run_sidecar(options.connection, job, pipeline, stop, options.encoding)
     except (InputError, KafkaTrouble) as error:
         # Through the log, so that the last line is JSON too.

@@ -131,8 +131,8 @@ class _Sidecar:
         self._progress = Progress(owned, committed, extent)
         # A replica without partitions has no commit to keep its note in.
         self._story = Story(self._progress.note if owned else self._story.note)
-        settings = pipeline.monitor.settings
-        pipeline.monitor = Monitor(pipeline.monitor.reference, **asdict(settings))
+        before, settings = pipeline.monitor, pipeline.monitor.settings
+        pipeline.monitor = Monitor(before.reference, executor=before.executor, **asdict(settings))
         rewind = settings.horizon + settings.window
         self._feed = Feed(link.member, link.readers, extent, self._progress.offsets, rewind)
         router = Router(job, pipeline.monitor.reference.id, link.partitions)

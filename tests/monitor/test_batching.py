@@ -52,9 +52,9 @@ def test_wide_data_trains_aside_and_decides_as_well_whatever_the_timing(rng):
     class Slow(ThreadPoolExecutor):
         trainings = 0
 
-        def submit(self, train, *arguments):
+        def submit(self, train):
             self.trainings += 1
-            return super().submit(lambda: time.sleep(0.05) or train(*arguments))
+            return super().submit(lambda: time.sleep(0.05) or train())
 
     reference, x = Reference.fit(columns(base(rng, 4000, features=40))), base(rng, 6000, features=40)
     x[1500:, 7] += 1
