@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.copies import numbered_by_original
 from monitor.embedding import teaching_rows
 from monitor.errors import InputError
 from monitor.events import Events
@@ -22,8 +23,6 @@ HALF_RUNS, MIN_RUN = 32, 256
 """The reference is dealt into halves in such runs: both see every season, few neighbours are parted."""
 WITNESS_ROWS = 8192
 """Reference rows that a witness trains on, and as many to test it, which bounds the time that it takes."""
-COMMON_ROW = 0.02
-"""A row that is more than this share of the table is common, not copied."""
 
 
 class Calibration:
@@ -60,7 +59,7 @@ class Calibration:
             self.sample, self.segment = self.sample[known], self.segment[known]
         self.views = views = Views(self.schema, self.sample, teaching_vectors, mute)
 
-        originals = _originals(self.sample.numbers)
+        originals = numbered_by_original(self.sample.numbers)
         self.distinct = float(originals.max() + 1) / len(originals)
         """The share of rows that are not copies of another."""
         runs = min(HALF_RUNS, 2 * -(-len(originals) // (2 * MIN_RUN)))
@@ -91,20 +90,3 @@ def _rate(times: Floats | None, rows: int) -> float | None:
     # The middle of the span, so that a few wild times do not stretch it.
     first, last = np.quantile(known, [0.05, 0.95])
     return float(0.9 * rows / (last - first)) if last > first else None
-
-
-def _originals(numbers: Floats) -> Ints:
-    """Rows numbered in order, where a copy has the number of its original.
-
-    Equal rows are copies only where chance cannot explain them: where two features vary nearly freely, and
-    the row is not simply a common one, such as all zeros.
-    """
-    weights = np.arange(1, 2 * len(numbers), 2, dtype=np.uint64)[:, None]
-    hashes = np.ascontiguousarray(numbers).view(np.uint64) * weights
-    hashes = np.sum(hashes ^ (hashes >> np.uint64(29)), axis=0)
-    _, first, which, copies = np.unique(hashes, return_index=True, return_inverse=True, return_counts=True)
-    rows = np.arange(len(which))
-    if len(first) == len(rows) or sum(len(np.unique(row)) > len(first) / 2 for row in numbers) < 2:
-        return rows
-    earliest = np.where(copies[which] > COMMON_ROW * len(rows), rows, first[which])
-    return np.unique(earliest, return_inverse=True)[1]

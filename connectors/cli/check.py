@@ -17,7 +17,8 @@ def check(*, options: SidecarOptions) -> Exit:
 
     # Each failure is printed below with its fix, so the libraries' own accounts are noise.
     start_logging(options.reporting.log_format, least=logging.CRITICAL)
-    monitor = Monitor(open_reference(options.reference, options.columns), **asdict(options.settings))
+    reference = open_reference(options.reference, options.columns, options.dialect)
+    monitor = Monitor(reference, **asdict(options.settings))
     passed = True
     for outcome in preflight(options.connection, options.job, options.encoding, monitor):
         mark = "ok" if outcome.passed else "FAILED"

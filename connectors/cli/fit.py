@@ -71,9 +71,7 @@ def fit_and_save(
     print_fit(reference, [*notes, *dropped], output)
 
 
-def open_reference(
-    path: Path, columns: Columns = DEFAULT_COLUMNS, dialect: Dialect = DEFAULT_DIALECT
-) -> Reference:
+def open_reference(path: Path, columns: Columns, dialect: Dialect) -> Reference:
     """A fitted file, or a table that is fitted now."""
     from connectors import reference_file
     from connectors.tables import read_table

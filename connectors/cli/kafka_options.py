@@ -13,6 +13,7 @@ from connectors.cli.options import (
     ConfigFile,
     MonitorOptions,
 )
+from connectors.cli.table_options import DEFAULT_DIALECT, DialectOptions
 from connectors.kafka.connection import Connection
 from connectors.kafka.encoding import JSON, Encoding
 from connectors.kafka.job import Job
@@ -64,6 +65,7 @@ class SidecarOptions:
     reporting: Annotated[Reporting, Parameter(name="*", group="Reporting")] = Reporting()
     settings: MonitorOptions = DEFAULT_SETTINGS
     columns: ColumnOptions = DEFAULT_COLUMNS
+    dialect: DialectOptions = DEFAULT_DIALECT
     config: ConfigFile = None
 
     def __post_init__(self) -> None:

@@ -32,7 +32,7 @@ def run(*, options: SidecarOptions) -> Exit:
     from monitor import Monitor
 
     try:
-        reference = open_reference(options.reference, options.columns)
+        reference = open_reference(options.reference, options.columns, options.dialect)
         monitor = Monitor(reference, executor=ThreadPoolExecutor(1, "training"), **asdict(options.settings))
         pipeline = Pipeline(monitor, reporting.stream or job.group)
         # Full collections would otherwise walk the libraries too, and stall decisions while they do.

@@ -14,10 +14,6 @@ Offsets = dict[int, int]
 """An offset for each partition of one topic."""
 
 
-def objects(items: Iterable[Any], count: int) -> Objects:
-    return np.fromiter(items, object, count)
-
-
 @dataclass(frozen=True, slots=True)
 class Batch:
     """Messages of one topic. Those of a partition are in the order of their offsets."""
@@ -35,7 +31,9 @@ class Batch:
     def of(count: int, *columns: Iterable[Any]) -> "Batch":
         """From one iterable for each field, in their order."""
         partitions, offsets, milliseconds = (np.fromiter(column, np.int64, count) for column in columns[:3])
-        return Batch(partitions, offsets, milliseconds, *(objects(column, count) for column in columns[3:]))
+        return Batch(
+            partitions, offsets, milliseconds, *(np.fromiter(column, object, count) for column in columns[3:])
+        )
 
     @staticmethod
     def join(parts: Sequence["Batch"]) -> "Batch":
