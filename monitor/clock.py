@@ -23,3 +23,9 @@ def event_rate(times: Floats) -> float:
     # Timestamps may be coarse, so take the mean step, less the one that a pause or a jump would be.
     step = float(steps[: max(len(steps) - 1, 1)].mean())
     return BLOCK // 4 / step if step else math.inf
+
+
+def sustained_rate(times: Floats) -> float:
+    """The same with its pauses counted, which tells a fast stream from one that comes in bursts."""
+    seconds = abs(block_time(times[-BLOCK:]) - block_time(times[:BLOCK]))
+    return len(times) / seconds if seconds else math.inf

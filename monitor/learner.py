@@ -9,7 +9,7 @@ from monitor.arrays import Flags, Floats, Ints
 from monitor.attribution import Attribution
 from monitor.calibration import Calibration
 from monitor.cells import cell_totals
-from monitor.clock import block_time, event_rate
+from monitor.clock import block_time, event_rate, sustained_rate
 from monitor.drift import Drift
 from monitor.examiner import Examiner
 from monitor.forecast import Forecast, least_ratios
@@ -37,7 +37,7 @@ class Learner:
         self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
         self.policy, self.drift = Policy(), Drift()
         self.rate = math.nan
-        """Events a second, by their timestamps."""
+        """Events a second, by their timestamps, over the horizon."""
 
     @property
     def blocks(self) -> int:
@@ -67,13 +67,17 @@ class Learner:
             return blocks, False
         return blocks, self._look(bool(length), alert_is_on)
 
+    def review_soon(self) -> None:
+        self._schedule.hasten(self.blocks)
+
     def _look(self, surprised: bool, alert_is_on: bool) -> bool:
         """Do whatever is due: a review, a test, a training."""
         schedule, examiner, allowance, block = self._schedule, self.examiner, self.allowance, self.blocks
         recent = self.memory.latest(self._settings.window)
-        self.rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
-        schedule.pace(self.rate)
-        allowance.follow_rate(self.rate)
+        rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
+        self.rate = min(rate, sustained_rate(self.memory.latest(self._settings.horizon).times))
+        schedule.pace(block, rate, self.rate)
+        allowance.follow_rate(rate)
         allowance.follow_correlation(recent.encoded.cells, starting=block * BLOCK <= self._settings.window)
         self.watch.wander = allowance.in_force()
 

@@ -38,6 +38,7 @@ class Narrator:
         if self.alert is None:
             self._rule.resume(self._learner.blocks, self._learner.drift.features)
             self.alert = self._record(AlertState.FIRING)
+            self._learner.review_soon()
         if began_time is not None:
             self.alert = replace(self.alert, began_time=began_time)
 

@@ -37,10 +37,11 @@ class Schedule:
         self.next_look = MIN_TEST
         """The block at which something is next due."""
 
-    def pace(self, rate: float) -> None:
+    def pace(self, block: int, rate: float, sustained: float) -> None:
         slow = rate * MAX_SECONDS < self._window * BLOCK
         self._interval = max(int(rate * MAX_SECONDS / BLOCK), MIN_TEST) if slow else self._window
-        windows = rate * LULL_SECONDS / (self._window * BLOCK)
+        # A young stream may yet turn out to be one burst.
+        windows = min(sustained * LULL_SECONDS / BLOCK, block / 4) / self._window
         self._lull = int(min(windows, LULL_WINDOWS)) if windows > 1 else 1
 
     def surprised(self, block: int, length: int) -> None:
@@ -51,6 +52,11 @@ class Schedule:
             self._changed = max(self._changed, block - length // 2)
         if self.onset is not None and length <= MIN_TEST and block - self.onset > self._window:
             self.onset = block - length
+
+    def hasten(self, block: int) -> None:
+        """Review from the next block on, as after a change."""
+        self._changed = self._reviewed = block
+        self.next_look = block + 1
 
     def reviewed(self, block: int, age: int, strength: float, ended: int | None) -> None:
         """`age` and `strength` are the drift's, or 0; `ended` is how long ago an older one ended."""

@@ -47,7 +47,7 @@ class Training:
         train = partial(Trial, calibration, settings, active=active, wander=wander)
         self._result: Callable[[], Trial] = partial(train, live=live)
         if executor is not None and len(active) >= WIDE and events >= BLOCK:
-            self.wait = int(min(events, settings.horizon)) // BLOCK
+            self.wait = int(min(events, len(memory.latest(settings.horizon).index))) // BLOCK
             self._result = executor.submit(partial(train, live=deepcopy(live))).result
 
     def finish(self) -> Trial:

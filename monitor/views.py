@@ -91,8 +91,8 @@ class Views:
 
         pairs = zip(categorical, sample.codes, strict=True)
         fresh = [with_singletons_unseen(codes, feature.novelty) for feature, codes in pairs]
-        pairs = zip(categorical, fresh, strict=True)
-        self.category_cells = [category_cells(codes, feature.categories) for feature, codes in pairs]
+        names = (feature.categories for feature in categorical)
+        self.category_cells = list(map(category_cells, sample.codes, fresh, names))
         self.features += [feature.name for feature in categorical]
         self.roles += [Role.OWN] * (len(self.features) - len(self.roles))
         self.watched = np.array([name not in unwatched for name in self.features])

@@ -1,11 +1,13 @@
 """When the alert fires, changes and resolves: as a table of reviews, and on streams."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from monitor import Monitor
+from benchmarks.scenarios import columns
+from monitor import Monitor, Reference
 from monitor.alerts import AlertRule
 from monitor.drift import Drift
 from tests.monitor.streams import payments, states
@@ -35,11 +37,24 @@ def test_the_rule(rate, reviews, expected):
 
 def test_a_resumed_alert_makes_no_record_until_it_resolves(rng, reference):
     gate = Monitor(reference)
+    gate.observe(payments(rng, 2048))
     gate.resume_alert(began_time=12.0)
     assert gate.status().drift_active
     decisions = gate.decide(payments(rng, 1000))
     assert states(decisions) == ["resolved"]
     assert decisions.alerts[0].began_time == 12.0
+    assert decisions.alerts[0].index < 2048 + 320
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_slow_stream_that_comes_in_bursts_is_tested_as_often_as_any(seed):
+    rng = np.random.default_rng(seed)
+    reference, x = Reference.fit(columns(rng.normal(size=(4000, 35)))), rng.normal(size=(12_000, 35))
+    x = x[(np.arange(12_000) < 6000) | (x[:, 0] * x[:, 1] > 0)]
+    row = np.arange(len(x))
+    with ThreadPoolExecutor(1) as executor:
+        alerts = Monitor(reference, executor=executor).observe(columns(x), row // 2000 * 3600 + row / 1e5)
+    assert 6000 < alerts[0].index < 8500
 
 
 def test_a_fast_stream_in_one_batch_alerts_as_it_does_in_many(rng, reference):
