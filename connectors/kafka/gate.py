@@ -57,9 +57,8 @@ class Gate:
         """The records to deliver, and the Kafka timestamps of the events that they decide."""
         self._outgoing, self._times = [], [np.zeros(0)]
         if turn.history:
-            self._pipeline.warm_up(
-                decode(self._decoder, self._parse, turn.history).events, turn.history.seconds
-            )
+            history = decode(self._decoder, self._parse, turn.history).events.timed(turn.history.seconds)
+            self._pipeline.warm_up(self._story.still_relevant(history))
         if turn.warm:
             self._story.resume(self._pipeline.monitor)
         self._decide(turn.unlearned, learn=False)

@@ -24,6 +24,10 @@ def message_class(path: Path, name: str) -> Any:
         raise InputError(
             f"{path} is no complete descriptor set. Use protoc --include_imports --descriptor_set_out."
         ) from None
+    kinds: list[Any] = [kind.DESCRIPTOR for kind in classes.values()]
+    for kind in kinds:
+        kinds += kind.nested_types
+        classes[kind.full_name] = message_factory.GetMessageClass(kind)
     if name not in classes:
         raise InputError(f"{path} has no message {name}. It has: {', '.join(sorted(classes))}.")
     return classes[name]
@@ -36,7 +40,10 @@ def fields_of(message: Any) -> Any:
 
 @cache
 def _converter(descriptor: Any) -> Converter:
-    if descriptor.file.package == "google.protobuf":
+    if descriptor.full_name == "google.protobuf.Duration":
+        return lambda duration: duration.seconds + duration.nanos / 1e9
+    # What an Any holds need not be in the descriptor set, so it stays a type name and bytes.
+    if descriptor.file.package == "google.protobuf" and descriptor.name != "Any":
         # Timestamps, wrappers and the like each stand for one value.
         return json_format.MessageToDict
     names = [field.name for field in descriptor.fields]

@@ -8,7 +8,10 @@ UNKNOWN_TOPIC, BAD_LOGIN = 3, 58
 UNTRUSTED = "certificate verify failed"
 """OpenSSL's words, in both libraries. Waiting longer for such a broker tells nothing more."""
 
-_TOO_LARGE = "a record is too large. Raise max.message.bytes on the topic to 2 kB above the input topic's."
+_TOO_LARGE = (
+    "a record or a batch is too large. Raise max.message.bytes on the topic to 2 kB above the input topic's, "
+    "and to at least 300 kB."
+)
 _FIXES = {
     10: _TOO_LARGE,
     17: "that is not a topic that may be used. Correct its name.",

@@ -57,7 +57,7 @@ class _Sidecar:
         self._transactional_id = f"{job.group}-{uuid.uuid4()}" if job.delivery == "exactly-once" else None
         self._outcomes = OutcomeFeed(job, pipeline, job.mean_cost) if job.mean_cost else None
         self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
-        self._story = Story("")
+        self._story = Story("", monitor.reference.id)
         self._failing_since: float | None = None
 
     def run(self) -> None:
@@ -130,7 +130,7 @@ class _Sidecar:
         committed, extent = link.member.committed(owned) if owned else {}, link.extent()
         self._progress = Progress(owned, committed, extent)
         # A replica without partitions has no commit to keep its note in.
-        self._story = Story(self._progress.note if owned else self._story.note)
+        self._story = Story(self._progress.note if owned else self._story.note, pipeline.monitor.reference.id)
         before, settings = pipeline.monitor, pipeline.monitor.settings
         pipeline.monitor = Monitor(before.reference, executor=before.executor, **asdict(settings))
         rewind = settings.horizon + settings.window

@@ -10,6 +10,7 @@ from typing import Literal
 import msgspec
 
 from monitor import Monitor
+from monitor.events import Events
 from monitor.results import Alert, AlertState
 
 
@@ -21,13 +22,15 @@ class _Told(msgspec.Struct, frozen=True):
     on: bool
     time: float | None
     began_time: float | None
+    reference: str
 
 
-_NOTHING = _Told(1, False, None, None)
+_NOTHING = _Told(1, False, None, None, "")
 
 
 class Story:
-    def __init__(self, note: str) -> None:
+    def __init__(self, note: str, reference: str) -> None:
+        self._reference = reference
         try:
             self._told = msgspec.json.decode(note, type=_Told)
         except msgspec.DecodeError:
@@ -38,6 +41,16 @@ class Story:
     @property
     def note(self) -> str:
         return "" if self._told is _NOTHING else msgspec.json.encode(self._told).decode()
+
+    def still_relevant(self, history: Events) -> Events:
+        """Without the events of a drift that is known to be over.
+
+        A warm-up reviews at other moments than the last process did, and might not yet see its end.
+        """
+        told = self._told
+        if told.on or told.reference != self._reference or told.time is None or history.times is None:
+            return history
+        return history[~(history.times < told.time)]
 
     def resume(self, monitor: Monitor) -> None:
         """An alert that was left on stays on until it resolves, however weak the drift now looks."""
@@ -61,7 +74,7 @@ class Story:
             if self._is_repeat(alert):
                 continue
             news.append(replace(alert, state=AlertState.FIRING) if on and not self._told.on else alert)
-            self._told = _Told(1, on, alert.time, alert.began_time)
+            self._told = _Told(1, on, alert.time, alert.began_time, self._reference)
         return news
 
     def _is_repeat(self, alert: Alert) -> bool:

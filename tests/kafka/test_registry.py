@@ -8,12 +8,20 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fastavro
 import pytest
-from google.protobuf import descriptor_pb2, json_format, message_factory, text_format, timestamp_pb2
+from google.protobuf import (
+    any_pb2,
+    descriptor_pb2,
+    duration_pb2,
+    json_format,
+    message_factory,
+    text_format,
+    timestamp_pb2,
+)
 
 from connectors.kafka.client import KafkaTrouble
 from connectors.kafka.codec import parser_for
 from connectors.kafka.encoding import Encoding
-from connectors.kafka.protobuf import fields_of
+from connectors.kafka.protobuf import fields_of, message_class
 from monitor import InputError
 from tests.kafka.broker import free_ports
 from tests.kafka.harness import payments
@@ -173,6 +181,21 @@ def test_protobuf_fields_have_the_values_of_the_json_mapping():
     unset |= {"rebate": None, "parent": None}
     message = json_format.ParseDict(given | {"parent": {"rebate": 0}}, order())
     assert fields_of(message) == unset | given | {"parent": unset | {"rebate": 0}}
+
+
+def test_protobuf_reads_a_nested_message_a_duration_and_an_unknown_any(tmp_path):
+    text = """name: "trip.proto" syntax: "proto3"
+    dependency: "google/protobuf/duration.proto" dependency: "google/protobuf/any.proto"
+    message_type { name: "Trip" nested_type { name: "Leg"
+      field { name: "wait" number: 1 type: TYPE_MESSAGE type_name: ".google.protobuf.Duration" }
+      field { name: "extra" number: 2 type: TYPE_MESSAGE type_name: ".google.protobuf.Any" } } }"""
+    files = descriptor_pb2.FileDescriptorSet()
+    for known in (duration_pb2, any_pb2):
+        known.DESCRIPTOR.CopyToProto(files.file.add())
+    text_format.Parse(text, files.file.add())
+    (path := tmp_path / "trip.pb").write_bytes(files.SerializeToString())
+    leg = message_class(path, "Trip.Leg")(wait={"seconds": 3, "nanos": 5 * 10**8}, extra={"type_url": "x/Y"})
+    assert fields_of(leg) == {"wait": 3.5, "extra": {"type_url": "x/Y", "value": ""}}
 
 
 def test_the_sidecar_waits_for_a_registry_that_is_down(deployment, registry):

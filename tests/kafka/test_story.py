@@ -15,13 +15,14 @@ def tell(reference):
     """The states that one process announces, and its note. It decided `old` before, but learns it again."""
 
     def process(events, note="", *, history=slice(0), old=slice(0), new=slice(0)):
-        monitor, story = Monitor(reference_file.load(reference)), Story(note)
+        monitor = Monitor(reference_file.load(reference))
+        story = Story(note, monitor.reference.id)
         times = np.arange(len(events)) / 10_000
 
         def learn(part):
             return monitor.observe(events[part], times[part]) if events[part] else ()
 
-        learn(history)
+        monitor.observe(story.still_relevant(monitor.encode(events[history]).timed(times[history])))
         story.resume(monitor)
         told = story.news(learn(old)) + story.settle(monitor) + story.news(learn(new))
         return [str(alert.state) for alert in told], story.note
@@ -48,6 +49,16 @@ def test_events_that_are_learned_again_repeat_no_record(tell, stop, history_end)
         events, note, history=slice(history_end), old=slice(history_end, stop), new=slice(stop, None)
     )
     assert before + after == ["firing", "resolved"] * 2
+
+
+def test_a_drift_that_was_announced_as_over_does_not_fire_again(tell, reference):
+    events = payments(2048, seed=1, shift=1) + payments(3000, seed=2)
+    end = Monitor(reference_file.load(reference)).observe(events, np.arange(len(events)) / 10_000)[-1].index
+    before, note = tell(events, new=slice(end + 1))
+    assert before == ["firing", "resolved"]
+    # Each start cuts the blocks elsewhere.
+    for start in range(0, 1000, 111):
+        assert tell(events, note, history=slice(start, end + 1), new=slice(end + 1, None))[0] == []
 
 
 @pytest.mark.parametrize("note", ["", '{"demur":2,"on":true}'])
