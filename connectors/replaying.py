@@ -42,7 +42,7 @@ class Replay:
     ) -> None:
         self.pipeline = pipeline
         self.paging = PagingLog()
-        self.events = 0
+        self.events = self.empty_rows = 0
         self.first_invalid: str | None = None
         self.backward_steps = 0
         """How many events are dated before the one ahead of them."""
@@ -73,6 +73,7 @@ class Replay:
                 self._review.offer(some, decisions, partial(_row, batch.table, part.start))
             self._write(decisions, ids and ids[part])
         self.events += len(events)
+        self.empty_rows += batch.empty_rows
 
     def _parts(self, events: int) -> Iterator[slice]:
         start = 0

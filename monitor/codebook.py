@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Flags, Ints
 from monitor.columns import Column
 from monitor.events import MISSING, UNSEEN
-from monitor.values import UNREADABLE, category_of
+from monitor.values import CONTAINERS, UNREADABLE, category_of
 
 UNREAD = -3
 JITTER = 0.02
@@ -57,7 +57,8 @@ class Codebook(dict[Any, int]):
         try:
             return self[value]
         except TypeError:  # a list or an object has no hash
-            return UNREAD
+            # A field that the reference only has as null may well be an object, as Debezium's `before` is.
+            return UNREAD if len(self._codes) > 1 else UNSEEN
 
     def read(self, column: Column) -> Ints:
         if column.dtype != object and column.ndim == 1 and len(column) > 1:
@@ -81,5 +82,9 @@ def codes_of(codebooks: Sequence[Codebook], columns: Sequence[Column], valid: Fl
         codes[unread] = MISSING
         for at in np.flatnonzero(new.any(axis=1)).tolist():
             unseen = np.full(codes.shape, None) if unseen is None else unseen
-            unseen[at, new[at]] = list(map(category_of, columns[at][new[at]].tolist()))
+            unseen[at, new[at]] = list(map(_name_of, columns[at][new[at]].tolist()))
     return codes, unseen
+
+
+def _name_of(value: Any) -> str | None:
+    return "(an object or a list)" if isinstance(value, CONTAINERS) else category_of(value)

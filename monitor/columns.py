@@ -1,5 +1,6 @@
 """Any table as named columns."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -12,6 +13,8 @@ from monitor.names import loose
 
 Column = NDArray[Any]
 """One entry per row: numbers, datetimes or objects. Two-dimensional for a matrix of embeddings."""
+STRAY_OBJECTS = 0.02
+"""Up to so many objects for each plain value, they are bad values rather than the field's form."""
 FEW_COLUMNS = 4
 """Selecting from a data frame costs about as much as taking out this many columns."""
 
@@ -45,7 +48,7 @@ def columns_of(table: Any, wanted: Sequence[str] | None = None) -> dict[str, Col
             roots = {loose(name.partition(".")[0]) for name in wanted}
             raw = {name: raw[name] for name in raw if loose(str(name).partition(".")[0]) in roots} or raw
         for name, values in raw.items():
-            _flatten(str(name).strip(), _array(name, values), columns, depth=0)
+            _flatten(str(name).strip(), _array(name, values), columns, depth=0, both=wanted is not None)
     if len(set(map(len, columns.values()))) > 1:
         lengths = {len(column): name for name, column in columns.items()}
         found = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
@@ -113,16 +116,20 @@ def _transpose(rows: Sequence[Any]) -> dict[Any, Column]:
     return {name: objects([event.get(name) for event in events]) for name in names}
 
 
-def _flatten(name: str, column: Column, into: dict[str, Column], depth: int) -> None:
+def _flatten(name: str, column: Column, into: dict[str, Column], depth: int, *, both: bool) -> None:
+    """A field that is an object in some rows is taken as one or as a value, unless `both` may be wanted."""
     if depth > MAX_NESTING or len(name) > MAX_VALUE_LENGTH:
         raise InputError(
             f"Column {name[:60]!r} is past the limit of {MAX_NESTING} levels of nesting "
             f"or {MAX_VALUE_LENGTH} characters in a name."
         )
-    if column.dtype == object and dict in (types := set(map(type, column))):
-        for key, values in _transpose(column.tolist()).items():
-            _flatten(f"{name}.{key}", values, into, depth + 1)
-        if types <= {dict, type(None)}:
+    if column.dtype == object and dict in set(map(type, column)):
+        types = Counter(map(type, column))
+        values = len(column) - types[dict] - types[type(None)]
+        is_object = types[dict] > STRAY_OBJECTS * values
+        for key, inner in _transpose(column.tolist()).items() if is_object or both else ():
+            _flatten(f"{name}.{key}", inner, into, depth + 1, both=both)
+        if is_object and not (both and values):
             return
     if name in into:
         raise InputError(f"Two columns are named {name!r}. Rename one.")

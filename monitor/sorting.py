@@ -18,7 +18,8 @@ HEAD, HEAD_ROWS = 0.1, 0.5
 """In a long tail, this share of the values has this share of the rows. Sessions' longest have about 1/3."""
 
 _SESSION_NAME = re.compile(
-    r"(?i)sess|visit|trace|request|conversation|thread|batch|job|trip|order|(^|_)(sid|run)"
+    r"(?i)(sess(ion)?|visit|trace|request|conversation|thread|batch|job|trip|(?<![a-z])(order|sid|run))"
+    r"[\W_]?(id|key|no|number|token|uuid)?$"
 )
 _DIGIT = re.compile(r"\d")
 

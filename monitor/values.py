@@ -26,6 +26,11 @@ LARGEST_EPOCH_SECONDS = 1e11
 
 _PLAIN_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+][0-9]+)?")
 _WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*)(\.0*)?")
+_DURATIONS = (
+    re.compile(r"(-?\d+) days? \+?(\d\d):(\d\d):(\d\d(?:\.\d+)?)"),
+    re.compile(r"P(-?\d+)DT(\d+)H(\d+)M(\d+(?:\.\d+)?)S"),
+)
+"""As pandas writes them to CSV, and to JSON. Shorter ISO forms, such as P1D, may be labels."""
 _NUMBERS = (int, float, Decimal, np.number, np.bool_)
 CONTAINERS = (dict, list, tuple, set, np.ndarray)
 
@@ -54,6 +59,9 @@ def number_of(value: Any, blanks: tuple[str, ...] = ()) -> float:
     text = text_of(value)
     if text is None or text in blanks:
         return math.nan
+    if duration := _DURATIONS[0].fullmatch(text) or _DURATIONS[1].fullmatch(text):
+        days, hours, minutes, seconds = map(float, duration.groups())
+        return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
     return float(TRUTHS.get(text.lower(), text.replace("\N{MINUS SIGN}", "-")))
 
 

@@ -12,7 +12,7 @@ from connectors.page.words import moment, verdict
 from connectors.paging import Paging
 from connectors.pipeline import Snapshot
 from connectors.replaying import Replay
-from connectors.tables.batch import Batch
+from connectors.tables.batch import Batch, empty_rows_note
 from monitor.results import REASONS, Alert
 from monitor.review import Pick
 from monitor.tradeoff import Trial
@@ -97,6 +97,7 @@ def _remarks(
 ) -> Iterator[str]:
     if len(snapshot.alerts) > SHOWN_ALERTS:
         yield f"These are the last {SHOWN_ALERTS} alert records; --alerts writes them all."
+    yield from empty_rows_note(run.empty_rows)
     if run.first_invalid:
         yield f"The first invalid event: {run.first_invalid}."
     if run.backward_steps > DISORDER * run.events:

@@ -28,12 +28,21 @@ class Batch:
     """For each row that could not be read, where it is and why."""
     progress: float | None = None
     """The share of the file read so far, where that is known."""
+    empty_rows: int = 0
+    """How many rows of nothing but delimiters were passed over since the last batch."""
 
     @property
     def valid(self) -> Flags:
         valid = np.ones(self.rows, np.bool_)
         valid[list(self.problems)] = False
         return valid
+
+
+def empty_rows_note(rows: int) -> tuple[str, ...]:
+    """They are a spreadsheet's padding, or else events in which every value is missing."""
+    return (
+        f"Passed over {rows:,} rows with nothing in any cell. Write NA in one to make it an event.",
+    ) * bool(rows)
 
 
 def batch_rows(cells_a_row: int) -> int:

@@ -7,8 +7,9 @@ after the whole file, loses every row after a stray quote, and stops at mixed li
 import csv
 import io
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +18,7 @@ from typing import IO
 from connectors.tables.batch import BATCH_BYTES, TOO_LONG, Batch, batch_rows, bounded_lines, columns_from
 from connectors.tables.decimal_marks import with_points
 from connectors.tables.duck import database, literal
-from connectors.tables.header import Row, header_of
+from connectors.tables.header import DELIMITERS, Row, header_of
 from monitor.limits import MAX_MESSAGE_BYTES
 
 OPENING_ROWS = 30
@@ -38,10 +39,12 @@ def read_delimited(file: IO[bytes], delimiter: str | None, decimal: str | None) 
         lines = bounded_lines(text, ("\n",))
         first_lines = list(islice(lines, OPENING_ROWS))
         mark = delimiter or _sniff(first_lines)
-        rows = _rows(chain(first_lines, lines), mark)
+        passed: Counter[str] = Counter()
+        rows = _rows(chain(first_lines, lines), mark, passed)
         if opening := list(islice(rows, OPENING_ROWS)):
             start, names = header_of(opening, sniffed=None if delimiter else mark)
-            yield from _batches(chain(opening[start + 1 :], rows), opening[start].cells, names, decimal)
+            for batch in _batches(chain(opening[start + 1 :], rows), opening[start].cells, names, decimal):
+                yield replace(batch, empty_rows=passed.pop("empty", 0))
 
 
 def _sniff(lines: list[str | None]) -> str:
@@ -49,11 +52,13 @@ def _sniff(lines: list[str | None]) -> str:
     # It reads only files, and would use up a pipe.
     with TemporaryDirectory() as folder, database(refusal) as duck:
         sample = Path(folder, "opening.csv")
-        sample.write_bytes("".join(filter(None, lines))[:SNIFFED_CHARACTERS].encode(errors="replace"))
+        # Over a line with no delimiter at all, such as a title, it would answer a comma.
+        telling = "".join(line for line in lines if line and not DELIMITERS.isdisjoint(line)) or "name\n"
+        sample.write_bytes(telling[:SNIFFED_CHARACTERS].encode(errors="replace"))
         return str(duck.execute(SNIFF, [literal(sample)]).fetchall()[0][0])
 
 
-def _rows(lines: Iterator[str | None], delimiter: str) -> Iterator[Row]:
+def _rows(lines: Iterator[str | None], delimiter: str, passed: Counter[str]) -> Iterator[Row]:
     """The rows that are not empty. An open quote spoils its own line, and gives back those it ran over."""
     held: list[str | None] = []
     given_back: deque[str | None] = deque()
@@ -66,7 +71,7 @@ def _rows(lines: Iterator[str | None], delimiter: str) -> Iterator[Row]:
         size += len(line or "")
         if line is None or size > MAX_MESSAGE_BYTES or len(held) > MAX_ROW_LINES:
             raise csv.Error
-        return line
+        return line.removeprefix("\ufeff")  # of files joined end to end
 
     while True:
         try:
@@ -82,6 +87,8 @@ def _rows(lines: Iterator[str | None], delimiter: str) -> Iterator[Row]:
                     if len(held) == 1:
                         widths.append(len(cells))
                     yield Row(number, size, cells)
+                elif len(cells) > 1:
+                    passed["empty"] += 1
                 number, size = number + len(held), 0
                 held.clear()
             return
@@ -109,19 +116,19 @@ def _batches(
     problems: dict[int, str] = {}
 
     def batch() -> Batch:
-        plain = with_points(cells, decimal) if decimal else cells
+        plain = with_points(cells, width, decimal) if decimal else cells
         return Batch(columns_from(names, plain, count), count, problems)
 
     for row in rows:
         if row.cells == header:  # files joined end to end
             continue
+        if count == most or size > BATCH_BYTES:
+            yield batch()
+            cells, problems, count, size = [], {}, 0, 0
         if row.problem or len(row.cells) != width:
             why = row.problem or f"has {len(row.cells)} fields where the header has {width}"
             problems[count], row.cells = f"line {row.line} {why}", [""] * width
         cells += row.cells
         count, size = count + 1, size + row.size
-        if count == most or size > BATCH_BYTES:
-            yield batch()
-            cells, problems, count, size = [], {}, 0, 0
     if count:
         yield batch()

@@ -12,6 +12,7 @@ from monitor.limits import MAX_COLUMNS
 
 DELIMITERS = frozenset(",;\t|")
 
+_NUMBER = re.compile(r"-?[\d.,]+")
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -39,7 +40,7 @@ def header_of(opening: Sequence[Row], sniffed: str | None) -> tuple[int, list[st
         raise InputError(
             f"its delimiter is unclear. Give --delimiter {min(marks)!r} or --delimiter {sniffed!r}."
         )
-    if any(map(_MEASUREMENT.fullmatch, names)) or (start and names[0].isdigit()):
+    if _is_data(names, below) or (start and names[0].isdigit()):
         raise InputError(f"line {header.line} holds numbers, not names. Add a header, or give --delimiter.")
     full = [row.cells for row in below if len(row.cells) == width]
     if len(names) == width - 1 and _numbered(full):
@@ -63,6 +64,20 @@ def _rival_delimiters(top: Sequence[Row], below: Sequence[Row]) -> frozenset[str
     if len(top[-1].cells) == 1:
         return DELIMITERS & (in_rows | in_names)
     return DELIMITERS & in_rows & in_names - {","}  # commas are usual in names, numbers and text
+
+
+def _is_data(names: list[str], below: Sequence[Row]) -> bool:
+    """Whole numbers may be names where they rise, as years do, or where a word stands over numbers too."""
+    if any(map(_MEASUREMENT.fullmatch, names)):
+        return True
+    whole = [float(name) for name in names if name.isdecimal()]
+    if not whole or (whole == sorted(set(whole)) and (len(whole) > 1 or not whole[0])):
+        return False
+    columns = zip(*(row.cells for row in below if len(row.cells) == len(names)), strict=True)
+    return not any(
+        not name.isdecimal() and all(map(_NUMBER.fullmatch, cells))
+        for name, cells in zip(names, columns, strict=False)
+    )
 
 
 def _numbered(rows: list[list[str]]) -> bool:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from connectors.tables.batch import empty_rows_note
 from connectors.tables.files import read_batches
 from connectors.tables.packing import packed_columns
 from monitor.arrays import Flags
@@ -32,6 +33,7 @@ class Table:
     """Where the first such row is, and why."""
     starts: tuple[int, ...] = (0,)
     """The row at which each file begins."""
+    empty_rows: int = 0
 
     def readable(self) -> dict[str, Column]:
         """The columns without those rows."""
@@ -49,7 +51,8 @@ class Table:
     @property
     def notes(self) -> tuple[str, ...]:
         bad = int(np.count_nonzero(~self.valid))
-        return (f"{bad:,} of {len(self.valid):,} rows could not be read: {self.problem}.",) if bad else ()
+        unread = f"{bad:,} of {len(self.valid):,} rows could not be read: {self.problem}."
+        return (unread,) * bool(bad) + empty_rows_note(self.empty_rows)
 
 
 def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str | None = None) -> Table:
@@ -57,7 +60,7 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
     parts: defaultdict[str, _Growing] = defaultdict(_Growing)
     valid: list[Flags] = []
     problem, rows, headers = None, 0, {}
-    starts = []
+    starts, empty_rows = [], 0
     for path in paths:
         starts.append(rows)
         for batch in read_batches(path, delimiter, decimal):
@@ -74,13 +77,14 @@ def read_table(paths: Sequence[Path], delimiter: str | None = None, decimal: str
             if batch.problems and problem is None:
                 problem = f"in {path}, {next(iter(batch.problems.values()))}"
             valid.append(batch.valid)
-            rows += batch.rows
+            rows, empty_rows = rows + batch.rows, empty_rows + batch.empty_rows
         _check_same_columns(headers)
     table = Table(
         {name: part.up_to(rows) for name, part in parts.items()},
         np.concatenate(valid),
         problem,
         tuple(starts),
+        empty_rows,
     )
     if np.count_nonzero(~table.valid) > max(FEW_BAD_ROWS, MOST_BAD_ROWS * rows) or not table.valid.any():
         raise InputError(f"{table.notes[0]} That is too many to leave out.")

@@ -8,6 +8,7 @@ from tests.data.samples import merchant_visits
 
 ROWS, CALM, CHANGED = 5000, 4000, 2500
 QUIET_ABSTENTION = 0.005
+STATES = [f"s{number}" for number in range(20)]
 
 
 def with_share(share, value, draw):
@@ -76,8 +77,10 @@ CHANGES = {
     "zero becomes a small rate": (choice(0), choice(0.003), "0.003"),
     "small codes become rates": (choice(0, 0, 1), choice(0.03, 0.03, 1), "0.03"),
     "all-null wakes": (choice(None), normal, ""),
+    "all-null becomes an object": (choice(None), choice(None, {"amount": 1}), "missing"),
     "fewer zeros": (with_share(0.95, 0, normal), with_share(0.75, 0, normal), ""),
     "new code": (choice(1, 2, 3), choice(1, 2, 3, 4), "4"),
+    "one of many": (choice(*STATES), with_share(0.15, "s7", choice(*STATES)), "s7"),
     "lost leading zero": (choice("01234", "10115"), choice(1234, 10115), "1234"),
     "mixed column": (choice(1, 2.0, "3", "4+"), choice(1, "4+", "4+"), ""),
     "surge of new values": (merchants, surge, "new-"),

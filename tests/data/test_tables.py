@@ -15,6 +15,7 @@ from connectors.tables import read_batches, read_table
 from monitor.errors import InputError
 from monitor.inference import infer_schema
 from monitor.limits import MAX_COLUMNS, MAX_MESSAGE_BYTES
+from monitor.schema import Feature, Kind, Schema
 from tests.data.samples import as_csv, assert_same_events, payments, rows_of
 
 TABLE = payments(200)
@@ -39,6 +40,8 @@ SAVED = {
     "title.csv": 'Payments\n"Exported 1 March, 2025"\n\n' + CLEAN,
     "mixed-endings.csv": CLEAN.replace("\n", "\r\n", 50),
     "semicolon-title.csv": "Payments;;;\n" + as_csv(TABLE, delimiter=";"),
+    "tab-title.tsv": "Report\n" + as_csv(TABLE, delimiter="\t"),
+    "joined-boms.csv": "\ufeff" + HEADER + "".join(LINES[:100]) + "\ufeff" + HEADER + "".join(LINES[100:]),
     "padded-title.csv": "Payments,,,\n,,,\n" + CLEAN,
     "trailing-comma.csv": CLEAN.replace("\n", ",\n"),
     "joined.csv": HEADER + "".join(LINES[:100]) + HEADER + "".join(LINES[100:]),
@@ -84,6 +87,7 @@ def test_decimal_commas_are_asked_about_and_then_read(saved):
     with pytest.raises(InputError, match="--decimal"):
         infer_schema(read_table([saved(COMMAS)]).readable())
     assert_same_events(streamed(saved(COMMAS), decimal=",")[0], SCHEMA.coerce(TABLE))
+    assert_same_events(streamed(saved("Payments\n" + COMMAS), decimal=",")[0], SCHEMA.coerce(TABLE))
 
 
 @pytest.mark.parametrize(("decimal", "text"), [(",", "1.234,5;1.234\n0,5;7"), (".", "1,234.5;1,234\n0.5;7")])
@@ -127,6 +131,46 @@ def test_an_open_quote_never_swallows_the_rows_below_it(saved, later, invalid):
 def test_a_small_semicolon_file_is_not_split_on_its_decimal_commas(saved):
     columns = read_table([saved("a;b\n1,5;2,5\n3,5;4,5\n")], decimal=",").columns
     assert {name: column.tolist() for name, column in columns.items()} == {"a": [1.5, 3.5], "b": [2.5, 4.5]}
+
+
+def test_a_decimal_comma_that_the_file_contradicts_is_refused(saved):
+    with pytest.raises(InputError, match=r"1\.234 is a whole number, but its column also holds 0\.123"):
+        read_table([saved("a;b\n1.234;x\n0.123;y\n")], decimal=",")
+
+
+def test_whole_numbers_are_names_only_where_they_look_it(saved):
+    with pytest.raises(InputError, match="holds numbers, not names"):
+        read_table([saved("506,DE\n12,PT\n40,PT\n")])
+    for header in ("0,1", "2019,2020", "count,2019"):
+        assert list(read_table([saved(header + "\n5,6\n7,8\n")]).columns) == header.split(",")
+
+
+def test_rows_of_nothing_are_counted(saved):
+    table = read_table([saved(CLEAN + ",,,\n" * 5000)])
+    assert len(table.valid) == 200
+    assert table.notes[0].startswith("Passed over 5,000 rows")
+
+
+@pytest.mark.parametrize("unit", ["s", "us", "ns"])
+def test_durations_are_seconds_in_every_kind_of_file(saved, unit):
+    seconds = [90061, -30, np.nan, 5]
+    frame = pd.DataFrame({"wait": pd.to_timedelta(seconds, unit="s").as_unit(unit), "n": [1.5] * 4})
+    lines = frame.to_json(orient="records", lines=True, date_format="iso")
+    schema = Schema((Feature("wait", Kind.NUMERIC),))
+    for name, content in {"a.parquet": frame.to_parquet(), "a.csv": frame.to_csv(), "a.jsonl": lines}.items():
+        events = schema.coerce(read_table([saved(content, name)]).columns)
+        np.testing.assert_array_equal(events.numbers[0], seconds, name)
+
+
+@pytest.mark.parametrize(
+    ("objects", "kept"), [(1, ["x", "meta"]), (100, ["x", "meta.a"]), (199, ["x", "meta.a"])]
+)
+def test_a_field_that_is_only_sometimes_an_object(saved, objects, kept):
+    rows = [{"x": row / 7 % 1, "meta": {"a": 1} if row < objects else "none"} for row in range(200)]
+    columns = read_table([saved("\n".join(map(json.dumps, rows)), "a.jsonl")]).columns
+    schema = infer_schema(columns)[0]
+    assert [feature.name for feature in schema.features] == kept
+    assert np.count_nonzero(~schema.coerce(rows).valid) == (objects == 1)
 
 
 def test_a_pipe_is_read_once():
@@ -199,7 +243,6 @@ def test_several_tables_are_one(saved):
         ("latin.csv", CLEAN.encode("latin-1"), "UTF-8"),
         ("ragged.csv", "a;b\n" + "1;2\n1\n1;2;3;4\n1;2\n" * 2, "line 3 has 1 fields"),
         ("long-title.csv", "Payments, March, final\n" + CLEAN, "line 1 has 3 names.*title"),
-        ("bare-title.csv", "Payments\n" + COMMAS, "--delimiter ';'"),
         ("units.csv", "price, EUR;n\n1;2\n3;4\n", "--delimiter ';'"),
         ("wide.csv", ",".join(f"c{i}" for i in range(MAX_COLUMNS + 1)), "limit"),
         ("cut.csv.gz", gzip.compress(CLEAN.encode())[:-20], "gzip"),
