@@ -177,7 +177,7 @@ def test_an_output_topic_that_refuses_writes(every_kind, apache_kafka):
     for deployment in every_kind:
         assert deployment.replicas[0].exit_status() == 2, deployment.logs()
         assert (
-            f"{deployment.output}: a record is too large. Raise max.message.bytes"
+            f"{deployment.output}: a record or a batch is too large. Raise max.message.bytes"
             in deployment.replicas[0].log
         )
     limit_size(10**6)
