@@ -1,19 +1,23 @@
 """JSON messages as events. A message that cannot be read is one invalid event, never an error."""
 
 import json
-from collections.abc import Iterable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import jiter
 import msgspec
+from msgspec.structs import astuple
 
-from connectors.event_ids import EventId, id_reader
+from connectors.event_ids import EventId, id_of, id_reader
 from monitor.events import Events
 from monitor.limits import MAX_MESSAGE_BYTES
 from monitor.schema import Schema
 
 _strict = msgspec.json.Decoder().decode
+_UNNAMEABLE = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
+"""msgspec allows none of these in a field's name."""
 _N = ord("N")
 """One byte is found, or ruled out, far sooner than three."""
 
@@ -33,6 +37,25 @@ def parse(message: bytes | None) -> Any:
         return None
 
 
+def _reader_of(names: Sequence[str]) -> Callable[[bytes | None], Sequence[Any] | None]:
+    """Gives the values of exactly these keys, without building the rest. None leaves a message to `parse`."""
+    if any(_UNNAMEABLE.search(name) for name in names):
+        return lambda _: None
+    keys = {f"field{at}": name for at, name in enumerate(names)}
+    decode = msgspec.json.Decoder(msgspec.defstruct("Event", keys, rename=keys, gc=False)).decode
+
+    def read(message: bytes | None) -> Sequence[Any] | None:
+        # msgspec does not check the UTF-8 of what it skips.
+        if message is None or len(message) > MAX_MESSAGE_BYTES or not message.isascii():
+            return None
+        try:
+            return astuple(decode(message))
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return None
+
+    return read
+
+
 @dataclass(frozen=True, slots=True)
 class Decoded:
     events: Events
@@ -44,9 +67,23 @@ class JsonDecoder:
     def __init__(self, schema: Schema, id_field: str | None = None) -> None:
         self._schema = schema
         self._id_in = None if id_field is None else id_reader(id_field)
+        names = list(dict.fromkeys([*schema.fields, *([id_field] if id_field else [])]))
+        self._named = _reader_of(names)
+        self._id_at = None if id_field is None else names.index(id_field)
 
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
-        return self.from_objects(map(parse, values))
+        # A stream's messages are mostly alike, so the first says whether trying is worth the time.
+        if not values or self._named(values[0]) is None:
+            return self.from_objects(map(parse, values))
+        rows, ids = list(map(self._named, values)), None
+        if self._id_at is not None:
+            ids = [id_of(row[self._id_at]) if row else None for row in rows]
+            rows = [row and row[: len(self._schema.fields)] for row in rows]
+        for at in () if all(rows) else [at for at, row in enumerate(rows) if row is None]:
+            rows[at] = self._schema.row_of(event := parse(values[at]))
+            if ids and self._id_in:
+                ids[at] = self._id_in(event)
+        return Decoded(self._schema.coerce_rows(rows), ids)
 
     def from_objects(self, objects: Iterable[Any]) -> Decoded:
         """The same for messages that another codec has parsed. Anything but a mapping is invalid."""

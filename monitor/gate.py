@@ -22,6 +22,8 @@ from monitor.status import Status
 from monitor.training import Executor
 
 NUMPY_BUFFER = 512
+SCRATCH_BYTES = 12 * 2**20
+"""glibc keeps up to twice the largest block that it has freed. Less, and each scan's pages fault anew."""
 
 
 class Monitor:
@@ -50,6 +52,7 @@ class Monitor:
         self._narrator = Narrator(self._calibration, self._learner, self.settings)
         self._events = 0
         self._blocks = Blocks()
+        np.empty(SCRATCH_BYTES, np.uint8)
 
     def encode(self, batch: Any) -> Events:
         """A pandas, polars or Arrow table, a dict of columns or a list of dicts, as events."""

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connectors.event_ids import positions_of
-from connectors.json_events import JsonDecoder
+from connectors.json_events import JsonDecoder, parse
 from monitor.events import Events
 from monitor.limits import MAX_MESSAGE_BYTES
 from monitor.schema import Feature, Kind, Schema
@@ -43,6 +43,27 @@ def test_any_message_is_one_event_and_leaves_its_neighbours_alone(messages):
     assert together.ids == [one.ids[0] for one in apart]
     assert together.events.numbers[:, -1].tolist() == [1.5, 2]
     assert len(positions_of(together.ids, np.arange(len(apart), dtype=np.uint64))) == len(messages) + 1
+
+
+FLAT = b'{"x": 1.5, "a.b": 2, "c": "c", "e": [3, 4], "t": 5, "id": "k", "more": {"of": ["it"]}}'
+whole = st.fixed_dictionaries(dict.fromkeys(json.loads(FLAT), values)).map(lambda e: json.dumps(e).encode())
+dented = st.builds(
+    lambda at, junk: FLAT[:at] + junk + FLAT[at + 1 :], st.integers(0, len(FLAT)), st.binary(max_size=3)
+)
+
+
+@given(st.lists(whole | dented | events | st.none(), max_size=6), st.sampled_from([None, "id", "c"]))
+def test_reading_only_the_named_keys_changes_nothing(messages, id_field):
+    decoder, messages = JsonDecoder(SCHEMA, id_field), [FLAT, *messages]
+    named, parsed = decoder.decode(messages), decoder.from_objects(map(parse, messages))
+    assert_same_events(named.events, parsed.events)
+    assert named.ids == parsed.ids
+
+
+@pytest.mark.parametrize("name", ['say "a"', "back\\slash", "tab\there", "pa\u00eds", "class"])
+def test_any_name_can_be_a_feature(name):
+    decoder = JsonDecoder(Schema((Feature(name, Kind.NUMERIC),)))
+    assert decoder.decode([json.dumps({name: 3}).encode()]).events.numbers.tolist() == [[3]]
 
 
 @pytest.mark.parametrize(
