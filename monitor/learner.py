@@ -89,7 +89,7 @@ class Learner:
             schedule.tested(block, result.p_value)
             examiner.dismiss_if_idle()
         if lesson := schedule.training_due(block, now):
-            self._start_training(lesson, now)
+            self._start_training(lesson, now, rate)
         if appointed := schedule.takes_over(block):
             drifting = self._taught_drift and schedule.onset is not None
             examiner.appoint(self._training.finish(), block, self._view_forecast, drifting=drifting)
@@ -98,7 +98,7 @@ class Learner:
         schedule.plan(block, reviewing or reviewed)
         return reviewed
 
-    def _start_training(self, lesson: int, now: float) -> None:
+    def _start_training(self, lesson: int, now: float, rate: float) -> None:
         self._taught_drift = self._schedule.onset is not None
         self._training = Training(
             self._calibration,
@@ -107,7 +107,7 @@ class Learner:
             self._view_forecast.active,
             self.allowance.wander,
             lesson=lesson,
-            rate=self.rate,
+            rate=rate,
             executor=self._executor,
         )
         self._schedule.training(self.blocks, now, lesson, self._training.wait)

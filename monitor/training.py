@@ -40,19 +40,20 @@ class Training:
         executor: Executor | None,
     ) -> None:
         """Learn from the latest `lesson` blocks of a stream of `rate` events a second."""
-        self._memory, self._window, live = memory, settings.window, memory.latest(lesson * BLOCK)
+        self._memory, live = memory, memory.latest(lesson * BLOCK)
         events = rate * (SECONDS + SECONDS_A_VALUE * live.encoded.cells.size)
         self.wait = 0
         """Blocks from the end of the lesson until `finish` is due."""
         train = partial(Trial, calibration, settings, active=active, wander=wander)
         self._result: Callable[[], Trial] = partial(train, live=live)
         if executor is not None and len(active) >= WIDE and events >= BLOCK:
-            self.wait = int(min(events, len(memory.latest(settings.horizon).index))) // BLOCK
+            # No longer, for the rate may be that of a burst, and the next may be hours away.
+            self.wait = int(min(events, settings.window)) // BLOCK
             self._result = executor.submit(partial(train, live=deepcopy(live))).result
 
     def finish(self) -> Trial:
         trial = self._result()
         if self.wait:
-            missed = self._memory.latest(min(self.wait * BLOCK, self._window))
+            missed = self._memory.latest(self.wait * BLOCK)
             trial.scores.append(trial.witness.score(missed.encoded))
         return trial
