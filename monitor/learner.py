@@ -34,6 +34,7 @@ class Learner:
         self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
         self._attribution = Attribution(views)
         self._schedule = Schedule(settings)
+        self._training: Training | None = None
         self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
         self.policy, self.drift = Policy(), Drift()
         self.rate = math.nan
@@ -91,15 +92,13 @@ class Learner:
         if lesson := schedule.training_due(block, now):
             self._start_training(lesson, now, rate)
         if appointed := schedule.takes_over(block):
-            drifting = self._taught_drift and schedule.onset is not None
-            examiner.appoint(self._training.finish(), block, self._view_forecast, drifting=drifting)
+            self._appoint()
         if reviewed or (appointed and examiner.knows_drift):
             self._choose_policy()
         schedule.plan(block, reviewing or reviewed)
         return reviewed
 
     def _start_training(self, lesson: int, now: float, rate: float) -> None:
-        self._taught_drift = self._schedule.onset is not None
         self._training = Training(
             self._calibration,
             self._settings,
@@ -107,10 +106,17 @@ class Learner:
             self._view_forecast.active,
             self.allowance.wander,
             lesson=lesson,
+            drifting=self._schedule.onset is not None,
             rate=rate,
             executor=self._executor,
         )
         self._schedule.training(self.blocks, now, lesson, self._training.wait)
+
+    def _appoint(self) -> None:
+        training, self._training = self._training, None
+        assert training is not None
+        drifting = training.drifting and self._schedule.onset is not None
+        self.examiner.appoint(training.finish(), self.blocks, self._view_forecast, drifting=drifting)
 
     @property
     def _view_forecast(self) -> Forecast:

@@ -36,12 +36,15 @@ class Training:
         wander: Wander,
         *,
         lesson: int,
+        drifting: bool,
         rate: float,
         executor: Executor | None,
     ) -> None:
         """Learn from the latest `lesson` blocks of a stream of `rate` events a second."""
         self._memory, live = memory, memory.latest(lesson * BLOCK)
         events = rate * (SECONDS + SECONDS_A_VALUE * live.encoded.cells.size)
+        self.drifting = drifting
+        """Whether the lesson is of a drift."""
         self.wait = 0
         """Blocks from the end of the lesson until `finish` is due."""
         train = partial(Trial, calibration, settings, active=active, wander=wander)
