@@ -67,7 +67,7 @@ class JsonDecoder:
     def __init__(self, schema: Schema, id_field: str | None = None) -> None:
         self._schema = schema
         self._id_in = None if id_field is None else id_reader(id_field)
-        names = list(dict.fromkeys([*schema.fields, *([id_field] if id_field else [])]))
+        names = list(dict.fromkeys([*schema.fields, *([] if id_field is None else [id_field])]))
         self._named = _reader_of(names)
         self._id_at = None if id_field is None else names.index(id_field)
 
@@ -79,18 +79,26 @@ class JsonDecoder:
         if self._id_at is not None:
             ids = [id_of(row[self._id_at]) if row else None for row in rows]
             rows = [row and row[: len(self._schema.fields)] for row in rows]
-        for at in () if all(rows) else [at for at, row in enumerate(rows) if row is None]:
-            rows[at] = self._schema.row_of(event := parse(values[at]))
-            if ids and self._id_in:
-                ids[at] = self._id_in(event)
+        others = [] if all(rows) else [at for at, row in enumerate(rows) if row is None]
+        other_rows, other_ids = self._rows_and_ids(parse(values[at]) for at in others)
+        for place, at in enumerate(others):
+            rows[at] = other_rows[place]
+            if ids and other_ids:
+                ids[at] = other_ids[place]
         return Decoded(self._schema.coerce_rows(rows), ids)
 
     def from_objects(self, objects: Iterable[Any]) -> Decoded:
         """The same for messages that another codec has parsed. Anything but a mapping is invalid."""
+        rows, ids = self._rows_and_ids(objects)
+        return Decoded(self._schema.coerce_rows(rows), ids)
+
+    def _rows_and_ids(
+        self, objects: Iterable[Any]
+    ) -> tuple[list[Sequence[Any] | None], list[EventId] | None]:
         if self._id_in is None:
-            return Decoded(self._schema.coerce_rows(list(map(self._schema.row_of, objects))), None)
+            return list(map(self._schema.row_of, objects)), None
         rows, ids = [], []
         for event in objects:
             rows.append(self._schema.row_of(event))
             ids.append(self._id_in(event))
-        return Decoded(self._schema.coerce_rows(rows), ids)
+        return rows, ids

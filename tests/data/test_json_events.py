@@ -52,7 +52,7 @@ dented = st.builds(
 )
 
 
-@given(st.lists(whole | dented | events | st.none(), max_size=6), st.sampled_from([None, "id", "c"]))
+@given(st.lists(whole | dented | events | st.none(), max_size=6), st.sampled_from([None, "id", "c", ""]))
 def test_reading_only_the_named_keys_changes_nothing(messages, id_field):
     decoder, messages = JsonDecoder(SCHEMA, id_field), [FLAT, *messages]
     named, parsed = decoder.decode(messages), decoder.from_objects(map(parse, messages))
