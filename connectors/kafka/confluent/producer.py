@@ -1,7 +1,7 @@
 """Confirmed writes and transactions, through confluent-kafka."""
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from itertools import repeat
 from typing import Any
@@ -13,6 +13,7 @@ from connectors.kafka import client, refusals
 from connectors.kafka.batch import Outgoing
 from connectors.kafka.confluent.calls import connect, native_commits, trying
 from connectors.kafka.connection import TIMEOUT, Connection
+from connectors.kafka.deadline import within_timeout
 
 
 class Producer:
@@ -37,7 +38,7 @@ class Producer:
             # Kafka 3 asks for a retry of each transaction that closely follows another.
             own["retry.backoff.ms"] = 10
         self._native = connect(library.Producer, connection, own)
-        self._initialised = False
+        self._initialised = self._abandoned = False
 
     def send(self, outgoing: Sequence[Outgoing]) -> None:
         produce = self._native.produce
@@ -67,17 +68,31 @@ class Producer:
     def transact(
         self, outgoing: Sequence[Outgoing], topic: str, commits: client.Commits, proof: object
     ) -> None:
-        with trying("commit a transaction"):
-            if not self._initialised:
-                self._native.init_transactions(TIMEOUT)
-                self._initialised = True
-            self._native.begin_transaction()
-            self.send(outgoing)
+        def finish() -> None:
             if commits:
                 self._native.send_offsets_to_transaction(native_commits(topic, commits), proof, TIMEOUT)
             self._native.commit_transaction(TIMEOUT)
 
+        with trying("commit a transaction"):
+            if not self._initialised:
+                self._bounded(lambda: self._native.init_transactions(TIMEOUT))
+                self._initialised = True
+            self._native.begin_transaction()
+            self.send(outgoing)
+            self._bounded(finish)
+
+    def _bounded(self, call: Callable[[], None]) -> None:
+        """The library's own timeouts are not relied on: after a broker restart, one seems not to end."""
+        try:
+            within_timeout(call, TIMEOUT + 1)
+        except client.KafkaTrouble:
+            self._abandoned = True
+            raise
+
     def close(self) -> None:
+        if self._abandoned:
+            # A thread is still inside the client. The broker aborts its transaction in time.
+            return
         self._native.purge()
         if self._initialised:
             # An open transaction would hold up the output's readers until it timed out.
