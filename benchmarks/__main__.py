@@ -7,18 +7,18 @@ from tempfile import TemporaryDirectory
 
 from cyclopts import App, Parameter
 
-from benchmarks import calm, comparisons, drifts, rivals
-from benchmarks.abstention import abstention_rows
+from benchmarks.detection import calm, comparisons, drifts, rivals
+from benchmarks.detection.real import STREAMS, real_streams
+from benchmarks.detection.topic_change import topic_rows
 from benchmarks.figures import publish
-from benchmarks.inputs import input_rows
+from benchmarks.gate.abstention import abstention_rows
+from benchmarks.gate.reviewing import review_rows
 from benchmarks.pages import write_pages
-from benchmarks.real import STREAMS, real_streams
-from benchmarks.replicas import replica_rows
-from benchmarks.reviewing import review_rows
 from benchmarks.scenarios import DRIFTS
 from benchmarks.speed import interfaces, library, sidecar
-from benchmarks.topic_change import topic_rows
-from tests.kafka.broker import ApacheKafka
+from benchmarks.speed.inputs import input_rows
+from benchmarks.speed.replicas import replica_rows
+from tests.support.broker import ApacheKafka
 
 app = App(name="python -m benchmarks", help=__doc__, default_parameter=Parameter(negative=()))
 

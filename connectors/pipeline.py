@@ -13,13 +13,14 @@ import numpy as np
 from connectors.peaks import peaks_of
 from connectors.timeline import Span, Timeline
 from connectors.vitals import Vitals
-from monitor.results import REASONS, Alert, AlertState, Decisions
+from monitor.drift import Alert, AlertState
+from monitor.results import REASONS, Decisions
 
 if TYPE_CHECKING:
     from monitor import Monitor
     from monitor.arrays import Flags, Floats, Ints
-    from monitor.events import Events
-    from monitor.outcomes import Outcomes, OutcomeStatus
+    from monitor.feedback.outcomes import Outcomes, OutcomeStatus
+    from monitor.schema.events import Events
     from monitor.settings import Settings
     from monitor.status import FeatureStatus, Status
 
@@ -147,11 +148,11 @@ class Pipeline:
                 Span(self._published_at, now, *counts, status.magnitude, alerting, *self._times)
             )
         # A report covers the whole file, and the status page only the latest alert.
-        is_new_story = before.live and self._fired > before.alerts_fired
+        is_new_alert = before.live and self._fired > before.alerts_fired
         self.snapshot = replace(
             before,
             status=status,
-            peaks=peaks_of(() if is_new_story else before.peaks, status),
+            peaks=peaks_of(() if is_new_alert else before.peaks, status),
             decisions=tuple(self._counts.tolist()),
             over_capacity=self._over_capacity,
             alerts_fired=self._fired,

@@ -16,11 +16,11 @@ from numpy.typing import NDArray
 
 from connectors.atomic import replacing
 from monitor.errors import InputError
-from monitor.events import UNSEEN, Events
 from monitor.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_EMBEDDING_WIDTH, MAX_VALUE_LENGTH
-from monitor.reference import Reference
-from monitor.schema import Feature, Kind, Schema
-from monitor.segments import CLOCK_SEGMENTS
+from monitor.reference.reference import Reference
+from monitor.schema.events import UNSEEN, Events
+from monitor.schema.schema import Feature, Kind, Schema
+from monitor.views.segments import CLOCK_SEGMENTS
 
 MAGIC = b"\x89demur\r\n"
 FORMAT = 1

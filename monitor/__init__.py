@@ -9,38 +9,38 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from monitor.comparison import Comparison as Comparison
     from monitor.comparison import compare as compare
+    from monitor.drift import Alert as Alert
+    from monitor.drift import AlertState as AlertState
     from monitor.errors import InputError as InputError
-    from monitor.events import Events as Events
-    from monitor.gate import Monitor as Monitor
-    from monitor.online import AbstainingClassifier as AbstainingClassifier
-    from monitor.online import RiverGate as RiverGate
-    from monitor.outcomes import Outcomes as Outcomes
-    from monitor.reference import Reference as Reference
-    from monitor.results import Alert as Alert
-    from monitor.results import AlertState as AlertState
+    from monitor.feedback.outcomes import Outcomes as Outcomes
+    from monitor.feedback.review import Review as Review
+    from monitor.monitor import Monitor as Monitor
+    from monitor.reference.reference import Reference as Reference
     from monitor.results import Decision as Decision
     from monitor.results import Decisions as Decisions
     from monitor.results import Reason as Reason
-    from monitor.review import Review as Review
+    from monitor.river import AbstainingClassifier as AbstainingClassifier
+    from monitor.river import RiverGate as RiverGate
+    from monitor.schema.events import Events as Events
     from monitor.settings import Settings as Settings
     from monitor.status import Status as Status
     from monitor.tradeoff import Tradeoff as Tradeoff
 
 _MODULES = {
-    "AbstainingClassifier": "online",
-    "Alert": "results",
-    "AlertState": "results",
+    "AbstainingClassifier": "river",
+    "Alert": "drift",
+    "AlertState": "drift",
     "Comparison": "comparison",
     "Decision": "results",
     "Decisions": "results",
-    "Events": "events",
+    "Events": "schema.events",
     "InputError": "errors",
-    "Monitor": "gate",
-    "Outcomes": "outcomes",
+    "Monitor": "monitor",
+    "Outcomes": "feedback.outcomes",
     "Reason": "results",
-    "Reference": "reference",
-    "Review": "review",
-    "RiverGate": "online",
+    "Reference": "reference.reference",
+    "Review": "feedback.review",
+    "RiverGate": "river",
     "Settings": "settings",
     "Status": "status",
     "Tradeoff": "tradeoff",

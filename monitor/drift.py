@@ -1,11 +1,12 @@
-"""What a review of the forecast found."""
+"""What a monitor says about drift: its latest finding, and alerts."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
 class Drift:
-    """By default, nothing."""
+    """What the latest forecast found. By default, nothing."""
 
     magnitude: float = 0.0
     strength: float = 0.0
@@ -16,3 +17,31 @@ class Drift:
     """Those with evidence of their own, and their magnitudes, largest first."""
     leading: tuple[str, ...] = ()
     """The same features, or the suspects if there are none."""
+
+
+class AlertState(StrEnum):
+    FIRING = "firing"
+    CHANGED = "changed"
+    RESOLVED = "resolved"
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """One change in the drift alert."""
+
+    index: int
+    """The event at which it changed, counting from 0."""
+    state: AlertState
+    magnitude: float
+    """A lower bound on the share of traffic that differs from the reference."""
+    features: tuple[str, ...]
+    """Strongest first."""
+    began_index: int
+    """The event at which the drift is estimated to have begun."""
+    changes: tuple[str, ...] = ()
+    """What changed, in words, for each of `features`."""
+    segments: tuple[str, ...] = ()
+    """The segments in which it changed, strongest first."""
+    time: float | None = None
+    """Event time at `index`, in seconds since the epoch."""
+    began_time: float | None = None

@@ -1,9 +1,10 @@
-"""What a monitor says about events: decisions and alerts."""
+"""What a monitor says about events: its decisions."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 from monitor.arrays import Flags, Floats, Ints
+from monitor.drift import Alert
 
 
 class Reason(StrEnum):
@@ -14,34 +15,6 @@ class Reason(StrEnum):
 
 REASONS: tuple[Reason | None, ...] = (None, *Reason)
 """What `Decisions.reason_code` indexes."""
-
-
-class AlertState(StrEnum):
-    FIRING = "firing"
-    CHANGED = "changed"
-    RESOLVED = "resolved"
-
-
-@dataclass(frozen=True, slots=True)
-class Alert:
-    """One change in the drift alert."""
-
-    index: int
-    """The event at which it changed, counting from 0."""
-    state: AlertState
-    magnitude: float
-    """A lower bound on the share of traffic that differs from the reference."""
-    features: tuple[str, ...]
-    """Strongest first."""
-    began_index: int
-    """The event at which the drift is estimated to have begun."""
-    changes: tuple[str, ...] = ()
-    """What changed, in words, for each of `features`."""
-    segments: tuple[str, ...] = ()
-    """The segments in which it changed, strongest first."""
-    time: float | None = None
-    """Event time at `index`, in seconds since the epoch."""
-    began_time: float | None = None
 
 
 @dataclass(frozen=True, slots=True)

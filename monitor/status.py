@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from monitor.results import Alert
+from monitor.drift import Alert
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,15 +8,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.arrays import Ints
-from monitor.gate import Monitor
-from monitor.outcomes import cost_per_event, scale
+from monitor.feedback.outcomes import cost_per_event, scale
+from monitor.monitor import Monitor
 from monitor.results import Decisions
 
 ABSTAIN_COSTS = (1.5, 3.0, 10.0, 30.0, 100.0)
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class TradeoffPoint:
     """One setting over a whole stream's valid events. Costs are in units of the stated mean cost."""
 
     abstain_cost: float
@@ -55,11 +55,13 @@ class Tradeoff:
             known = scaled[flags & ~np.isnan(scaled)]
             self._totals[cost] += np.array([np.count_nonzero(flags), len(known), known.sum()])
 
-    def trials(self) -> tuple[Trial, ...]:
+    def trials(self) -> tuple[TradeoffPoint, ...]:
         """By rising `abstain_cost`."""
         trials = []
         for cost, totals in self._totals.items():
             accepted, known, spent = totals.tolist()
             abstention, mean = 1 - accepted / max(self._events, 1), spent / known if known else math.nan
-            trials.append(Trial(cost, abstention, mean, cost_per_event(mean, abstention, self._price)))
+            trials.append(
+                TradeoffPoint(cost, abstention, mean, cost_per_event(mean, abstention, self._price))
+            )
         return tuple(trials)

@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from connectors.cli import limit_threads
 
-pytest_plugins = ["tests.kafka.fixtures"]
+pytest_plugins = ["tests.support.fixtures"]
 
 limit_threads()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

@@ -1,13 +1,27 @@
-"""monitor/ is mathematics alone: it imports nothing that touches the world, and touches nothing itself."""
+"""Imports run one way, folders stay small, and monitor/ is mathematics that touches nothing."""
 
 import ast
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
-SOURCES = sorted((Path(__file__).parents[1] / "monitor").rglob("*.py"))
+ROOT = Path(__file__).parents[1]
+SOURCES = sorted((ROOT / "monitor").rglob("*.py"))
+# A module belongs to its longest prefix here, and imports only from its own layer and those before it.
+LAYERS = [
+    *(f"monitor.{name}" for name in ("arrays", "errors", "limits", "settings", "drift", "results", "status")),
+    *(f"monitor.{name}" for name in ("schema", "inference", "views", "detection", "policy", "risk")),
+    *(f"monitor.{name}" for name in ("reference", "c2st", "comparison", "stream", "alerts", "feedback")),
+    "monitor",
+    "connectors",
+    *(f"connectors.{name}" for name in ("codecs", "files", "replay", "web")),
+    *(f"connectors.kafka.{name}" for name in ("clients", "reading", "sidecar", "check")),
+    *(f"connectors.{name}" for name in ("platform", "demo", "cli")),
+]
+MOST_FILES = 16
 LIBRARIES = {"monitor", "narwhals", "numpy", "river", "scipy", "sklearn", "threadpoolctl", "msgspec"}
 WORLDLY_MODULES = {
     *("asyncio", "concurrent", "multiprocessing", "subprocess", "threading", "signal"),
@@ -30,6 +44,43 @@ def trespasses(source):
     return {module.split(".")[0] for module in modules} - allowed | calls & WORLDLY_CALLS
 
 
+def layer_of(module):
+    return max((name for name in LAYERS if f"{module}.".startswith(f"{name}.")), key=len, default=None)
+
+
+def upward_imports(module, source):
+    imported = set()
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.Import):
+            imported |= {alias.name for alias in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            imported |= {f"{node.module}.{alias.name}" for alias in node.names}
+    return imported - {name for name in imported if layer_of(name) not in above(layer_of(module))}
+
+
+def above(layer):
+    return LAYERS[LAYERS.index(layer) + 1 :]
+
+
+def test_imports_run_one_way():
+    found = {}
+    for path in (*SOURCES, *(ROOT / "connectors").rglob("*.py")):
+        module = ".".join(path.relative_to(ROOT).with_suffix("").parts)
+        found[module] = upward_imports(module, path.read_text(encoding="utf-8"))
+    assert {module: names for module, names in found.items() if names} == {}
+
+
+def test_an_upward_import_is_noticed():
+    source = "from monitor.stream import learner\nfrom monitor.schema.events import Events"
+    assert upward_imports("monitor.views.cells", source) == {"monitor.stream.learner"}
+
+
+def test_no_folder_is_crowded():
+    packages = ("monitor", "connectors", "tests", "benchmarks")
+    counts = Counter(path.parent for package in packages for path in (ROOT / package).rglob("*.py"))
+    assert {folder: count for folder, count in counts.items() if count > MOST_FILES} == {}
+
+
 def test_monitor_has_no_worldly_import_or_call():
     assert SOURCES
     found = {path.name: trespasses(path.read_text(encoding="utf-8")) for path in SOURCES}
@@ -38,7 +89,7 @@ def test_monitor_has_no_worldly_import_or_call():
 
 @pytest.mark.parametrize(
     ("source", "culprit"),
-    [("from connectors.tables import x", "connectors"), ("import os.path", "os"), ("datetime.now()", "now")],
+    [("from connectors.files import x", "connectors"), ("import os.path", "os"), ("datetime.now()", "now")],
 )
 def test_a_trespass_is_noticed(source, culprit):
     assert trespasses(source) == {culprit}

@@ -12,9 +12,9 @@ from benchmarks.speed import workloads
 from benchmarks.speed.library import decide_rate
 from benchmarks.speed.processes import MEGABYTE, run_demur
 from benchmarks.timing import cpu_seconds
-from connectors import page
-from connectors.metrics import registry_of
 from connectors.pipeline import Pipeline
+from connectors.web import page
+from connectors.web.metrics import registry_of
 from monitor import Monitor, Reference
 
 EVENTS = 100_000

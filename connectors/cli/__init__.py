@@ -10,6 +10,7 @@ from cyclopts import App, CycloptsError, Parameter
 from cyclopts.config import Env
 
 from connectors.cli.config_file import read_config_file
+from connectors.flags import as_flags
 
 COMMANDS = {
     "demo": "Watch the sidecar on a generated payments stream. Needs no Kafka.",
@@ -88,7 +89,7 @@ def launch() -> None:
 def _fail(error: Exception, status: Exit) -> Exit:
     if isinstance(error, CycloptsError):
         error.verbose = False
-    print(f"demur: {error}", file=sys.stderr)
+    print(f"demur: {as_flags(str(error))}", file=sys.stderr)
     return status
 
 

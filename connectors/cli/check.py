@@ -6,13 +6,14 @@ from dataclasses import asdict
 from connectors.cli import Exit
 from connectors.cli.fit import open_reference
 from connectors.cli.kafka_options import SidecarOptions
+from connectors.flags import as_flags
 from connectors.logs import start_logging
 
 
 def check(*, options: SidecarOptions) -> Exit:
     """Test the settings of `demur run`: broker, login, topics, rights and recent events. Writes nothing."""
     from connectors.cli.terminal import printable
-    from connectors.kafka.preflight import preflight
+    from connectors.kafka.check.preflight import preflight
     from monitor import Monitor
 
     # Each failure is printed below with its fix, so the libraries' own accounts are noise.
@@ -22,6 +23,6 @@ def check(*, options: SidecarOptions) -> Exit:
     passed = True
     for outcome in preflight(options.connection, options.job, options.encoding, monitor):
         mark = "ok" if outcome.passed else "FAILED"
-        print(printable(f"{mark:<7}{outcome.subject:<17}{outcome.detail}"), flush=True)
+        print(printable(f"{mark:<7}{outcome.subject:<17}{as_flags(outcome.detail)}"), flush=True)
         passed &= outcome.passed
     return Exit.DONE if passed else Exit.BAD_INPUT

@@ -8,8 +8,15 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from connectors.cli import Exit
-from connectors.cli.options import DEFAULT_SETTINGS, DEFAULT_TYPES, ConfigFile, FailOnDrift, TypeOptions
-from connectors.cli.table_options import DEFAULT_DIALECT, DialectOptions
+from connectors.cli.options import (
+    DEFAULT_DIALECT,
+    DEFAULT_SETTINGS,
+    DEFAULT_TYPES,
+    ConfigFile,
+    DialectOptions,
+    FailOnDrift,
+    TypeOptions,
+)
 from monitor.settings import Classifier
 
 
@@ -48,7 +55,7 @@ def compare(
         Print one JSON object.
     """
     from connectors.cli.comparison_text import describe
-    from connectors.tables import read_table
+    from connectors.files import read_table
     from monitor import comparison
 
     a, b = (read_table([path], **asdict(dialect)) for path in (table_a, table_b))

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from connectors.cli.terminal import printable
+from connectors.flags import as_flags
 from monitor.comparison import Comparison
 from monitor.comparison.accuracy import Bounds
 
@@ -27,7 +28,7 @@ def describe(result: Comparison) -> Iterator[str]:
     yield ""
     yield from _features(result)
     for note in result.notes:
-        yield f"note: {printable(note)}"
+        yield f"note: {printable(as_flags(note))}"
 
 
 def _verdict(result: Comparison) -> str:

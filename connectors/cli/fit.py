@@ -11,12 +11,20 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from connectors.cli.kafka_options import NO_TOPIC, EncodingOptions, OptionalConnection, TopicRangeOptions
-from connectors.cli.options import DEFAULT_COLUMNS, ColumnOptions, Columns, ConfigFile
-from connectors.cli.table_options import DEFAULT_DIALECT, Dialect, DialectOptions
-from connectors.kafka.encoding import JSON
+from connectors.cli.options import (
+    DEFAULT_COLUMNS,
+    DEFAULT_DIALECT,
+    ColumnOptions,
+    Columns,
+    ConfigFile,
+    Dialect,
+    DialectOptions,
+)
+from connectors.codecs.encoding import JSON
+from connectors.flags import as_flags
 
 if TYPE_CHECKING:
-    from monitor.reference import Reference
+    from monitor.reference.reference import Reference
 
 
 def fit(
@@ -40,11 +48,11 @@ def fit(
         The reference file to write, such as model.demur.
     """
     from connectors.atomic import refuse_overwriting
-    from connectors.tables import read_table
+    from connectors.files import read_table
     from monitor.errors import InputError
 
     if source.topic is not None:
-        from connectors.kafka.sampling import topic_table
+        from connectors.kafka.reading.sampling import topic_table
 
         if tables or connection is None:
             raise InputError("--topic needs --bootstrap-servers, and takes the place of a table.")
@@ -74,7 +82,7 @@ def fit_and_save(
 def open_reference(path: Path, columns: Columns, dialect: Dialect) -> Reference:
     """A fitted file, or a table that is fitted now."""
     from connectors import reference_file
-    from connectors.tables import read_table
+    from connectors.files import read_table
 
     if reference_file.is_reference(path):
         reference = reference_file.load(path)
@@ -91,14 +99,14 @@ def fit_now(table: Any, columns: Columns, notes: Sequence[str] = ()) -> Referenc
     reference, dropped = _fit(table, columns)
     left_out = [f"Left out {found.name}: {found.why}." for found in reference.findings if found.kind is None]
     for note in (*left_out, *notes, *dropped, *reference.insight.notes):
-        print(printable(note), file=sys.stderr)
+        print(printable(as_flags(note)), file=sys.stderr)
     return reference
 
 
 def _fit(table: Any, columns: Columns, reviewed: int = 0) -> tuple[Reference, list[str]]:
     """The reference, and a note if rows had to be left out of it."""
-    from monitor.columns import columns_of
-    from monitor.reference import Reference
+    from monitor.reference.reference import Reference
+    from monitor.schema.columns import columns_of
 
     table = columns_of(table)
     reference = Reference.fit(table, **asdict(columns), reviewed=reviewed)
@@ -110,7 +118,7 @@ def _fit(table: Any, columns: Columns, reviewed: int = 0) -> tuple[Reference, li
 def _check_agreement(reference: Reference, columns: Columns, path: Path) -> None:
     """Column options cannot change a fitted file. One that says what it says is harmless."""
     from monitor.errors import InputError
-    from monitor.names import loose
+    from monitor.schema.names import loose
 
     kinds = {loose(feature.name): feature.kind.value for feature in reference.schema.features}
     clashes = [f"--ignore {name}" for name in columns.ignore if loose(name) in kinds]

@@ -6,8 +6,9 @@ from pathlib import Path
 from rich.table import Table
 
 from connectors.cli.terminal import console, printable
-from monitor.reference import Reference
-from monitor.segments import MIN_ROWS
+from connectors.flags import as_flags
+from monitor.reference.reference import Reference
+from monitor.views.segments import MIN_ROWS
 
 LISTED_SEGMENTS = 8
 
@@ -17,11 +18,13 @@ def print_fit(reference: Reference, notes: Sequence[str], output: Path) -> None:
     table.columns[0].overflow = "fold"
     for found in reference.findings:
         style = None if found.kind else "dim"
-        table.add_row(printable(found.name), found.kind or "left out", printable(found.why), style=style)
+        table.add_row(
+            printable(found.name), found.kind or "left out", printable(as_flags(found.why)), style=style
+        )
     terminal = console()
     terminal.print(table, "")
     for line in (*notes, *_insight_lines(reference)):
-        terminal.print(printable(line))
+        terminal.print(printable(as_flags(line)))
     features = len(reference.schema.features)
     terminal.print(
         f"Wrote {printable(str(output))}: reference {reference.id}, {reference.rows:,} rows, "

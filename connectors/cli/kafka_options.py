@@ -8,15 +8,16 @@ from cyclopts import Parameter
 
 from connectors.cli.options import (
     DEFAULT_COLUMNS,
+    DEFAULT_DIALECT,
     DEFAULT_SETTINGS,
     ColumnOptions,
     ConfigFile,
+    DialectOptions,
     MonitorOptions,
 )
-from connectors.cli.table_options import DEFAULT_DIALECT, DialectOptions
-from connectors.kafka.connection import Connection
-from connectors.kafka.encoding import JSON, Encoding
-from connectors.kafka.job import Job
+from connectors.codecs.encoding import JSON, Encoding
+from connectors.kafka.clients.connection import Connection
+from connectors.kafka.sidecar.job import Job
 from connectors.logs import LogFormat
 from monitor.errors import InputError
 

@@ -12,23 +12,27 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from connectors.cli import Exit
-from connectors.cli.feedback_options import NO_FEEDBACK, Feedback, FeedbackOptions
 from connectors.cli.fit import fit_now, open_reference
 from connectors.cli.options import (
     DEFAULT_COLUMNS,
+    DEFAULT_DIALECT,
     DEFAULT_SETTINGS,
+    NO_FEEDBACK,
     ColumnOptions,
     Columns,
     ConfigFile,
+    Dialect,
+    DialectOptions,
     FailOnDrift,
+    Feedback,
+    FeedbackOptions,
     MonitorOptions,
 )
-from connectors.cli.table_options import DEFAULT_DIALECT, Dialect, DialectOptions
 
 if TYPE_CHECKING:
-    from connectors.tables.batch import Batch
+    from connectors.files.batch import Batch
     from monitor.arrays import Ints
-    from monitor.reference import Reference
+    from monitor.reference.reference import Reference
 
 STANDARD_OUTPUT = Path("-")
 
@@ -71,10 +75,10 @@ def replay(
     """
     from connectors.atomic import refuse_overwriting, replacing
     from connectors.cli.replay_summary import print_summary, with_progress
-    from connectors.costing import Costing
+    from connectors.files.review_file import check_name, review_table
     from connectors.pipeline import Pipeline
-    from connectors.replaying import Replay
-    from connectors.review_file import check_name, review_table
+    from connectors.replay.costing import Costing
+    from connectors.replay.replay import Replay
     from monitor import Monitor, Review
 
     piped = output == STANDARD_OUTPUT
@@ -106,7 +110,7 @@ def replay(
         if review_file and feedback.review:
             review_file.write(review_table(picks or (), feedback.review, **asdict(dialect)))
         if page:
-            from connectors.page import render
+            from connectors.web.page import render
 
             page.write(render(snapshot, paging, trials).encode(errors="replace"))
     print_summary(run, snapshot, paging, [path for path in paths if path], trials, picks, stderr=piped)
@@ -123,10 +127,10 @@ def _open(
     feedback: Feedback,
 ) -> tuple[Reference, Iterator[Batch], Ints | None, float]:
     """The reference, the events, their rows in a split table, and the mean cost (NaN without --cost)."""
-    from connectors.costing import cost_columns, mean_cost_of
+    from connectors.files import read_batches, read_table
+    from connectors.files.split import batches_of, split_rows
     from connectors.reference_file import is_reference
-    from connectors.tables import read_batches, read_table
-    from connectors.tables.split import batches_of, split_rows
+    from connectors.replay.costing import cost_columns, mean_cost_of
     from monitor.errors import InputError
 
     if (events is None) == (split is None) or (split is not None and is_reference(reference)):

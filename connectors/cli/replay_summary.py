@@ -7,16 +7,17 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemaining
 from rich.table import Table
 
 from connectors.cli.terminal import console, printable
-from connectors.page.costs import cost_sentences
-from connectors.page.words import moment, verdict
-from connectors.paging import Paging
+from connectors.files.batch import Batch, empty_rows_note
 from connectors.pipeline import Snapshot
-from connectors.replaying import Replay
-from connectors.tables.batch import Batch, empty_rows_note
-from monitor.results import REASONS, Alert
-from monitor.review import Pick
-from monitor.tradeoff import Trial
-from monitor.wording import percent
+from connectors.replay.paging import Paging
+from connectors.replay.replay import Replay
+from connectors.web.page.costs import cost_sentences
+from connectors.web.page.words import moment, verdict
+from monitor.alerts.wording import percent
+from monitor.drift import Alert
+from monitor.feedback.review import Pick
+from monitor.results import REASONS
+from monitor.tradeoff import TradeoffPoint
 
 SHOWN_ALERTS = 12
 SHOWN_CHANGES = 3
@@ -42,7 +43,7 @@ def print_summary(
     snapshot: Snapshot,
     paging: Paging | None,
     written: Sequence[Path],
-    trials: Sequence[Trial],
+    trials: Sequence[TradeoffPoint],
     picks: Sequence[Pick] | None,
     *,
     stderr: bool,

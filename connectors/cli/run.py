@@ -10,6 +10,7 @@ from dataclasses import asdict
 from connectors.cli import Exit
 from connectors.cli.fit import open_reference
 from connectors.cli.kafka_options import SidecarOptions
+from connectors.flags import as_flags
 from connectors.logs import start_logging
 from monitor.errors import InputError
 
@@ -25,10 +26,10 @@ def run(*, options: SidecarOptions) -> Exit:
     stop = _stop_on_signal()
     start_logging(reporting.log_format)
 
-    from connectors.kafka.client import KafkaTrouble
-    from connectors.kafka.sidecar import run_sidecar
+    from connectors.kafka.clients.client import KafkaTrouble
+    from connectors.kafka.sidecar.sidecar import run_sidecar
     from connectors.pipeline import Pipeline
-    from connectors.server import serve
+    from connectors.web.server import serve
     from monitor import Monitor
 
     try:
@@ -43,7 +44,7 @@ def run(*, options: SidecarOptions) -> Exit:
             run_sidecar(options.connection, job, pipeline, stop, options.encoding)
     except (InputError, KafkaTrouble) as error:
         # Through the log, so that the last line is JSON too.
-        log.error("%s", error)
+        log.error("%s", as_flags(str(error)))
         return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
     log.info("Stopped after %d decisions.", pipeline.snapshot.decided)
     return Exit.DONE

@@ -28,7 +28,7 @@ def produce(servers: str, topic: str) -> None:
     cycle = [act for incident in INCIDENTS for act in (Act(13 * MINUTE, incident), Act(22 * MINUTE))]
     traffic = Traffic(servers, topic, RATE)
     for act in itertools.chain([Act(2 * MINUTE)], itertools.cycle(cycle)):
-        print(act.story, flush=True)
+        print(act.checkpoint, flush=True)
         for _ in traffic.perform(act):
             pass
 

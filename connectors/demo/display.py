@@ -7,10 +7,10 @@ from rich.table import Table
 from rich.text import Text
 
 from connectors.demo.producer import Act
-from connectors.page.words import verdict
 from connectors.pipeline import Snapshot
-from monitor.results import AlertState
-from monitor.wording import percent
+from connectors.web.page.words import verdict
+from monitor.alerts.wording import percent
+from monitor.drift import AlertState
 
 LEVELS = " ▁▂▃▄▅▆▇█"
 FULL_LEVEL = 0.4
@@ -25,7 +25,7 @@ class Display:
         self._announced = -1
 
     def begin(self, act: Act, index: int) -> None:
-        self._log(index, "stream", "cyan", act.story)
+        self._log(index, "stream", "cyan", act.checkpoint)
 
     def show(self, snapshot: Snapshot) -> None:
         for alert in snapshot.alerts:

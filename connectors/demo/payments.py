@@ -16,7 +16,7 @@ Columns = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Incident:
-    story: str
+    checkpoint: str
     share: float
     """Of events that it touches."""
     feature: str

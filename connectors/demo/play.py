@@ -14,13 +14,13 @@ from rich.live import Live
 from connectors.demo.display import Display
 from connectors.demo.payments import INCIDENTS, REFERENCE_ROWS, reference_table
 from connectors.demo.producer import TICK, Act, Traffic
-from connectors.kafka import gate
-from connectors.kafka.connection import TIMEOUT, Connection
-from connectors.kafka.embedded import embedded_broker
-from connectors.kafka.job import Job
-from connectors.kafka.sidecar import run_sidecar
+from connectors.kafka.clients.connection import TIMEOUT, Connection
+from connectors.kafka.clients.embedded import embedded_broker
+from connectors.kafka.sidecar import processor
+from connectors.kafka.sidecar.job import Job
+from connectors.kafka.sidecar.sidecar import run_sidecar
 from connectors.pipeline import Pipeline
-from connectors.server import serve
+from connectors.web.server import serve
 from monitor import Monitor, Reference
 
 TOPIC = "payments"
@@ -32,7 +32,7 @@ ACTS = (Act(5000), *(act for incident in INCIDENTS for act in (Act(4000, inciden
 
 def play(console: Console, rate: int, port: int) -> None:
     # The display tells of alerts already.
-    logging.getLogger(gate.__name__).setLevel(logging.ERROR)
+    logging.getLogger(processor.__name__).setLevel(logging.ERROR)
     pipeline = Pipeline(Monitor(Reference.fit(reference_table())), TOPIC)
     total = sum(act.events for act in ACTS)
     with serve(pipeline, port=port) as url, embedded_broker() as broker:
@@ -53,7 +53,7 @@ def play(console: Console, rate: int, port: int) -> None:
                 display.begin(act, traffic.sent)
                 for _ in traffic.perform(act):
                     display.show(pipeline.snapshot)
-                # The story must not run ahead of the sidecar on a slow machine.
+                # The checkpoint must not run ahead of the sidecar on a slow machine.
                 wait(traffic.sent)
                 display.show(pipeline.snapshot)
     snapshot = pipeline.snapshot

@@ -21,8 +21,8 @@ class Act:
     incident: Incident | None = None
 
     @property
-    def story(self) -> str:
-        return self.incident.story if self.incident else "traffic is normal"
+    def checkpoint(self) -> str:
+        return self.incident.checkpoint if self.incident else "traffic is normal"
 
 
 class Traffic:

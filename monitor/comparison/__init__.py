@@ -13,7 +13,7 @@ from monitor.comparison.blame import FeatureComparison, compare_features, respon
 from monitor.comparison.pool import Pool
 from monitor.comparison.stages import HALF, staged_p_value, train_stages
 from monitor.errors import InputError
-from monitor.inference import infer_schema
+from monitor.inference.inference import infer_schema
 from monitor.settings import Classifier, Settings
 
 DEFAULTS = Settings()

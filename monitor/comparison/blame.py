@@ -8,7 +8,7 @@ from scipy import special, stats
 from monitor.arrays import Flags, Floats
 from monitor.comparison.pool import Design, Pool, quantile_cells, standardised
 from monitor.comparison.stages import Stage
-from monitor.schema import Kind
+from monitor.schema.schema import Kind
 
 SHUFFLED_ROWS = 2500
 """Held-out rows of each table on which importance is measured, since it takes a prediction per feature."""

@@ -10,12 +10,12 @@ from scipy import stats
 from sklearn.utils.extmath import randomized_svd
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.columns import columns_of
 from monitor.comparison.runs import runs_of
 from monitor.errors import InputError
-from monitor.events import UNSEEN, Events
-from monitor.names import ABSENT, match
-from monitor.schema import Feature, Kind, Schema
+from monitor.schema.columns import columns_of
+from monitor.schema.events import UNSEEN, Events
+from monitor.schema.names import ABSENT, match
+from monitor.schema.schema import Feature, Kind, Schema
 
 MIN_ROWS = 20
 """A table's rows are cut into six parts, and each needs a few."""
@@ -57,7 +57,7 @@ class Pool:
         notes: list[str] = []
         sides = [_side(schema, table, name, rng, notes) for table, name in ((a, "first"), (b, "second"))]
         if absent := schema.absent_from(b):
-            raise InputError(f"The second table has no column {absent[0]!r}. Leave it out with --ignore.")
+            raise InputError(f"The second table has no column {absent[0]!r}. Leave it out with `ignore`.")
         names = list(columns_of(b))
         pairs = zip(names, match(names, columns_of(a)), strict=True)
         notes += [

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from monitor import Reference
-from tests.monitor.streams import payments
+from tests.support.streams import payments
 
 
 @pytest.fixture(scope="session")

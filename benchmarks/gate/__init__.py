@@ -1,0 +1,1 @@
+"""What abstaining costs and saves."""

@@ -1,0 +1,1 @@
+"""Two Kafka libraries behind one protocol."""

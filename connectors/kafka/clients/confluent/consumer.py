@@ -1,0 +1,166 @@
+"""Reading and group membership, through confluent-kafka."""
+
+from collections.abc import Collection
+from itertools import filterfalse
+from operator import itemgetter
+from typing import Any
+
+import confluent_kafka as library
+import numpy as np
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from connectors.kafka.clients import client
+from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
+from connectors.kafka.clients.confluent.calls import connect, native_commits, trying
+from connectors.kafka.clients.connection import TIMEOUT, Connection
+from connectors.kafka.clients.deadline import within_timeout
+
+PREFETCH_KB = 4 * 1024
+"""Two reads' worth. It counts values only, and the library holds about as much again around them."""
+JOIN_WAIT = 0.05
+
+
+class Consumer:
+    def __init__(self, connection: Connection, topic: str, group: str) -> None:
+        own = {
+            "group.id": group,
+            "group.protocol": "classic",
+            "partition.assignment.strategy": "range",
+            "session.timeout.ms": client.SESSION_MS,
+            "heartbeat.interval.ms": client.HEARTBEAT_MS,
+            "enable.auto.commit": False,
+            "enable.auto.offset.store": False,
+            "enable.partition.eof": True,
+            "auto.offset.reset": "earliest",
+            "isolation.level": "read_committed",
+            "max.partition.fetch.bytes": client.FETCH_BYTES,
+            "queued.max.messages.kbytes": PREFETCH_KB,
+            # The default sleeps for a second whenever the queue is full, which starves a backlog.
+            "fetch.queue.backoff.ms": 5,
+        }
+        self._native = connect(library.Consumer, connection, own)
+        self._topic, self._group = topic, group
+        self._membership: client.Membership | None = None
+        self._read_to = np.zeros(0, np.int64)
+
+    def beginnings(self, partitions: Collection[int]) -> Offsets:
+        return self.offsets_at(partitions, library.OFFSET_BEGINNING)
+
+    def ends(self, partitions: Collection[int]) -> Offsets:
+        return self.offsets_at(partitions, library.OFFSET_END)
+
+    def offsets_at(self, partitions: Collection[int], millisecond: int) -> Offsets:
+        with trying(f"read topic {self._topic}"):
+            asked = self._places(dict.fromkeys(partitions, millisecond))
+            found = _answered(self._native.offsets_for_times(asked, timeout=TIMEOUT)) if asked else []
+        return {place.partition: place.offset for place in found}
+
+    def assign(self, starts: Offsets) -> None:
+        self._read_to = np.full(max(starts, default=0) + 1, -1)
+        with trying(f"read topic {self._topic}"):
+            # A pause outlives its assignment.
+            self._native.resume(self._native.assignment())
+            self._native.assign(self._places(starts))
+
+    def pause(self, partitions: Collection[int], paused: bool) -> None:
+        places = self._places({partition: self._read_to.item(partition) for partition in partitions})
+        with trying(f"read topic {self._topic}"):
+            if paused:
+                self._native.pause(places)
+                return
+            self._native.resume(places)
+            # Without a seek, the library may sleep for up to a second before it fetches again.
+            for place in places:
+                if place.offset >= 0:
+                    self._native.seek(place)
+
+    def read(self, wait: float) -> Batch:
+        with trying(f"read topic {self._topic}"):
+            messages = self._native.consume(client.READ_AT_MOST, 0)
+            if not messages and wait and (messages := self._native.consume(1, wait)):
+                messages += self._native.consume(client.READ_AT_MOST, 0)
+            if any(map(Message.error, messages)):
+                for notice in filter(Message.error, messages):
+                    self._note(notice)
+                messages = list(filterfalse(Message.error, messages))
+        if not messages:
+            return EMPTY
+        batch = Batch.of(
+            len(messages),
+            map(Message.partition, messages),
+            map(Message.offset, messages),
+            map(itemgetter(1), map(Message.timestamp, messages)),
+            *(map(field, messages) for field in (Message.key, Message.value)),
+            _headers(messages),
+        )
+        batch.advance(self._read_to)
+        return batch
+
+    def _note(self, notice: Any) -> None:
+        if notice.error().code() != KafkaError._PARTITION_EOF:
+            raise KafkaException(notice.error())
+        # This also steps over transaction markers, which take up offsets but are never delivered.
+        self._read_to[notice.partition()] = notice.offset()
+
+    def position(self, partition: int) -> int | None:
+        return None if self._read_to[partition] < 0 else int(self._read_to[partition])
+
+    def unread(self, partition: int) -> int | None:
+        # The cached end may date from an earlier assignment until this one has had an answer.
+        if (read_to := self.position(partition)) is None:
+            return None
+        _, end = self._native.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
+        return max(int(end) - read_to, 0)
+
+    def join(self) -> None:
+        def assigned(native: Any, places: list[TopicPartition]) -> None:
+            native.assign([])
+            partitions = [place.partition for place in places]
+            self._membership = client.Membership(partitions, native.consumer_group_metadata())
+
+        def revoked(*_: Any) -> None:
+            self._membership = None
+
+        self._native.subscribe([self._topic], on_assign=assigned, on_revoke=revoked)
+
+    def membership(self) -> client.Membership | None:
+        with trying(f"join group {self._group}"):
+            if (notice := self._native.poll(0 if self._membership else JOIN_WAIT)) is not None:
+                raise KafkaException(notice.error())
+        return self._membership
+
+    def committed(self, partitions: Collection[int]) -> client.Commits:
+        with trying(f"read the offsets of group {self._group}"):
+            found = _answered(self._native.committed(self._places(dict.fromkeys(partitions, 0)), TIMEOUT))
+        return {place.partition: client.Commit(place.offset, place.metadata or "") for place in found}
+
+    def commit(self, commits: client.Commits) -> None:
+        with trying(f"commit the offsets of group {self._group}"):
+            places = native_commits(self._topic, commits)
+            _answered(within_timeout(lambda: self._native.commit(offsets=places, asynchronous=False)))
+
+    def close(self) -> None:
+        self._native.close()
+
+    def _places(self, offsets: Offsets) -> list[TopicPartition]:
+        return [TopicPartition(self._topic, partition, offset) for partition, offset in offsets.items()]
+
+
+def _headers(messages: list[Message]) -> list[Any]:
+    """A message loses its headers if one's name is not UTF-8, since the library then gives none."""
+    headers: list[Any] = []
+    # One iterator for all tries: asked again, such a message would give a half-built tuple.
+    unread = map(Message.headers, messages)
+    while len(headers) < len(messages):
+        try:
+            headers.extend(unread)
+        except SystemError:
+            headers.append(None)
+    return headers
+
+
+def _answered(places: list[TopicPartition]) -> list[TopicPartition]:
+    for place in places:
+        if place.error:
+            raise KafkaException(place.error)
+    return [place for place in places if place.offset >= 0]

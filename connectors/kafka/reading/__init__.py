@@ -1,0 +1,1 @@
+"""Partitions to one ordered stream."""

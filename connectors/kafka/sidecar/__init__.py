@@ -1,0 +1,1 @@
+"""Read, decide, deliver, commit."""

@@ -1,0 +1,45 @@
+"""Where the group left off in a replica's partitions, and what there is to commit since."""
+
+import logging
+
+from connectors.kafka.clients.batch import Offsets
+from connectors.kafka.clients.client import Commit, Commits, Consumer
+from connectors.kafka.reading.rewind import Extent
+from monitor.arrays import Ints
+
+log = logging.getLogger(__name__)
+
+
+def skip_the_past(member: Consumer, partitions: int) -> None:
+    """Only a new group does. In any other, a partition without an offset is new and wanted."""
+    if not member.committed(every := range(partitions)):
+        # For the other replicas too, or they would take their partitions for new ones.
+        member.commit({at: Commit(end) for at, end in member.ends(every).items()})
+
+
+class Progress:
+    def __init__(self, owned: list[int], committed: Commits, extent: Extent) -> None:
+        self._committed: Commits = {}
+        for at in owned:
+            wanted, note = committed.get(at, Commit(extent.beginnings[at]))
+            first = min(max(wanted, extent.beginnings[at]), extent.ends[at])
+            if first != wanted:
+                message = "Partition %d no longer holds offset %d, where the group left off. Resuming at %d."
+                log.error(message, at, wanted, first)
+            self._committed[at] = Commit(first, note)
+
+    @property
+    def offsets(self) -> Offsets:
+        return {at: commit.offset for at, commit in self._committed.items()}
+
+    @property
+    def note(self) -> str:
+        """The lowest partition's, so that the primary replica goes on from the last primary."""
+        return self._committed[min(self._committed)].note if self._committed else ""
+
+    def pending(self, undecided_from: Ints, note: str) -> Commits:
+        now = {at: Commit(undecided_from.item(at), note) for at in self._committed}
+        return {at: commit for at, commit in now.items() if commit != self._committed[at]}
+
+    def confirm(self, commits: Commits) -> None:
+        self._committed |= commits

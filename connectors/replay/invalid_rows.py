@@ -1,0 +1,35 @@
+"""Why a row of a replayed file is an invalid event."""
+
+import numpy as np
+
+from connectors.files.batch import Batch
+from monitor.errors import InputError
+from monitor.feedback.review import row_at
+from monitor.inference.column_types import COMMA_ADVICE, example, is_comma_number
+from monitor.schema.columns import is_rows
+from monitor.schema.events import Events
+from monitor.schema.names import ABSENT, Picker
+from monitor.schema.schema import Schema
+
+STRAY_SHARE = 0.02
+"""Up to this share of rows with a comma in a number are bad rows. More are the file's way of writing."""
+
+
+def why_invalid(schema: Schema, batch: Batch, events: Events, first_index: int) -> str:
+    """For the batch's first invalid event. Refuses a file that opens with commas in its numbers."""
+    row = int(np.argmin(events.valid))
+    if row in batch.problems:
+        return batch.problems[row]
+    event = row_at(batch.table, row)
+    for feature in schema.features:
+        [value] = Picker([feature.name])(event)
+        if value is ABSENT or Schema((feature,)).coerce_one({feature.name: value}).valid[0]:
+            continue
+        why = f"event {first_index + row} has {example(value)} for {feature.name!r}"
+        unsuited = np.count_nonzero(~events.valid) - len(batch.problems)
+        habit = not first_index and unsuited > max(1, STRAY_SHARE * len(events))
+        if habit and not is_rows(batch.table) and is_comma_number(str(value)):
+            raise InputError(f"In the events, {why}, {COMMA_ADVICE}.")
+        width = f" of {feature.width} numbers" if feature.width > 1 else ""
+        return f"{why}, which is no {feature.kind} value{width}"
+    return f"event {first_index + row} has none of the reference's features"

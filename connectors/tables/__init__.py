@@ -1,6 +1,0 @@
-"""Tables in files: CSV, TSV, Parquet and JSON Lines, also gzipped."""
-
-from connectors.tables.files import read_batches
-from connectors.tables.whole import Table, read_table
-
-__all__ = ["Table", "read_batches", "read_table"]

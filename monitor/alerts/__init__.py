@@ -1,0 +1,1 @@
+"""The alert rule, and changes in words."""

@@ -1,0 +1,67 @@
+"""When the drift alert fires, changes and resolves."""
+
+import math
+from collections.abc import Iterable
+
+from monitor.drift import AlertState, Drift
+
+HYSTERESIS = 1 / 3
+"""An alert stays on down to this share of the tolerance, so that a slow ramp is one alert."""
+QUIET_BLOCKS = 8
+"""How long the evidence must be gone before an alert resolves."""
+REJOIN_BLOCKS = 64
+"""A feature that has been back to normal for this long is announced again if it drifts again."""
+SLOW_RATE, FASTEST_RATE = 0.1, 1e6
+"""Events a second. At the first, the million events between two false alarms last four months."""
+EVIDENCE = 5.5
+"""About how many standard deviations a strength of 1 is."""
+LASTING_BLOCKS = 64
+"""Evidence that stands this long is no fluke, however fast the stream."""
+
+
+def needed_strength(rate: float) -> float:
+    """A faster stream has more chances to fluke in a month, so needs more evidence for the same quiet.
+
+    A normal tail beyond z falls as exp(-z^2 / 2). A `rate` of NaN, for no timestamps, counts as slow.
+    """
+    chances = min(rate, FASTEST_RATE) / SLOW_RATE
+    return math.sqrt(1 + 2 * math.log(chances) / EVIDENCE**2) if chances > 1 else 0.0
+
+
+class AlertRule:
+    def __init__(self, tolerance: float) -> None:
+        self._tolerance = tolerance
+        self._is_on = False
+        self._last_evidence = 0
+        self._first_evidence: int | None = None
+        self._announced: dict[str, int] = {}
+
+    def resume(self, block: int, features: Iterable[str]) -> None:
+        """Take the alert to be on, with `features` already announced."""
+        self._is_on, self._last_evidence = True, block
+        self._announced = dict.fromkeys(features, block)
+
+    def step(self, block: int, drift: Drift, rate: float) -> AlertState | None:
+        """What changes at `block`, on a stream of `rate` events a second."""
+        magnitude, features = drift.magnitude, drift.features
+        if not magnitude or self._first_evidence is None:
+            self._first_evidence = block if magnitude else None
+        if magnitude <= self._tolerance * (HYSTERESIS if self._is_on else 1):
+            if not self._is_on or block - self._last_evidence < QUIET_BLOCKS:
+                return None
+            self._is_on, self._announced = False, {}
+            return AlertState.RESOLVED
+        lasting = self._first_evidence is not None and block - self._first_evidence >= LASTING_BLOCKS
+        if not (self._is_on or lasting or drift.strength >= needed_strength(rate)):
+            return None
+        self._last_evidence = block
+        known = {name: block if name in features else seen for name, seen in self._announced.items()}
+        known = {name: seen for name, seen in known.items() if block - seen < REJOIN_BLOCKS}
+        joining = [
+            name
+            for name, own in features.items()
+            if name not in known and (own > self._tolerance or not self._is_on)
+        ]
+        self._announced = known | dict.fromkeys(joining, block)
+        was_on, self._is_on = self._is_on, True
+        return AlertState.FIRING if not was_on else AlertState.CHANGED if joining else None

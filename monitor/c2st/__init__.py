@@ -1,0 +1,1 @@
+"""The classifier two-sample test on the stream."""

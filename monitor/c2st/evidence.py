@@ -1,0 +1,89 @@
+"""One witness, and its test.
+
+A witness is trained on the latest events against one half of the reference, and tested on the events that
+follow against the other half. Its score is also a view, so a clear result need not wait for the window's end.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.c2st.witness import Witness
+from monitor.detection.baselines import SegmentBaselines
+from monitor.detection.detector import DriftDetector
+from monitor.detection.wander import RESTLESS, Wander
+from monitor.reference.calibration import WITNESS_ROWS, Calibration
+from monitor.settings import BLOCK, Settings
+from monitor.views.cells import CELLS, QuantileBinner
+from monitor.views.memory import RingBuffer, Stretch
+from monitor.views.segments import rows_in_mix
+from monitor.views.views import Encoded, Role
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The outcome of one test."""
+
+    accuracy: float
+    """Balanced, on rows that the witness has not seen."""
+    p_value: float
+
+
+class WitnessTest:
+    """One witness, and the evidence about it since it was trained."""
+
+    def __init__(
+        self, calibration: Calibration, settings: Settings, live: Stretch, active: Flags, wander: Wander
+    ) -> None:
+        views, segments = calibration.views, len(calibration.segments)
+        self._reliance: Floats | None = None
+        training = np.flatnonzero(calibration.first_half)
+        size = min(2 * len(live.segment), WITNESS_ROWS)
+        training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
+
+        # A restless feature would let the witness tell the season instead of the drift.
+        steady = views.watched & (active | (wander.size < RESTLESS))
+        inputs = np.flatnonzero(steady if steady.any() else views.watched)
+        own = np.array([role is Role.OWN for role in views.roles[: views.ordered]], bool)
+        self.witness = Witness.fit(
+            views.sample.take(training), live.encoded, inputs, own, settings.classifier, settings.seed
+        )
+
+        # One call, because a call to the trees costs as much as a thousand rows.
+        held_out, self._held_segment = calibration.held_out
+        scores = self.witness.score(held_out.followed_by(live.encoded[-settings.window :]))
+        self._held_scores, live_scores = np.split(scores, [len(self._held_segment)])
+        self._binner = QuantileBinner.fit_estimates(self._held_scores[None])
+        cells = self.cells(self._held_scores)
+        baselines = SegmentBaselines.fit(
+            cells, self._held_segment, segments, np.ones(1, bool), np.zeros((1, CELLS), bool)
+        )
+        own_wander = Wander.fit(cells, self._held_segment, baselines, calibration.unbroken_blocks)
+        baselines = replace(baselines, sizes=baselines.sizes * np.float32(calibration.distinct))
+        self.wander = own_wander.at_least(wander, inputs)
+        self.detector = DriftDetector(baselines, np.ones(1, bool), settings)
+        self.scores = RingBuffer((), np.float64, settings.window)
+        self.scores.append(live_scores)
+
+    def reliance(self, live: Encoded, groups: Sequence[Ints]) -> Floats:
+        """How much the witness relies on each group of views. Worked out once."""
+        if self._reliance is None:
+            self._reliance = self.witness.reliance(live, groups)
+        return self._reliance
+
+    def cells(self, scores: Floats) -> Ints:
+        return self._binner.cells(scores[None])
+
+    def result(self, segment: Ints, rate_ratio: float) -> Result:
+        """The test on the latest events, whose segments are given. None of them may have been trained on."""
+        _, events, baseline = self.detector.latest(len(segment) // BLOCK)
+        segments = len(self.detector.baselines.shares)
+        live, held = (np.bincount(each, minlength=segments) for each in (segment, self._held_segment))
+        mix = live / held.clip(1)
+        specificity = np.average(self._held_scores <= 0, weights=mix[self._held_segment] + 1e-12)
+        accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
+        variance = baseline.noise(events) + self.wander.largest_variance(events / rate_ratio)
+        return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))

@@ -1,0 +1,105 @@
+"""A sparse logistic regression of live rows against reference rows, whose score estimates log w.
+
+Terms are added greedily while one is significant. A few good ones give a smooth estimate with little noise.
+"""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.views.cells import cell_totals
+
+SIGNIFICANT = 4.3
+"""Standard deviations. About a thousand terms compete, so less would let noise in."""
+ROUNDS = 8
+MAX_FACTORS = 64
+"""Channels whose products are tried; the cost grows with the square."""
+
+Term = Callable[[Floats, Ints], Floats]
+"""From channels (channels, n) and cells (views, n) to one number an event."""
+
+
+@dataclass(frozen=True)
+class Logistic:
+    terms: tuple[Term, ...] = ()
+    coefficients: tuple[float, ...] = ()
+    intercept: float = 0.0
+
+    @staticmethod
+    def fit(channels: Floats, cells: Ints, live: Flags, weights: Floats, *, at_least_one: bool) -> "Logistic":
+        """`weights` balance the two samples."""
+        model = Logistic()
+        columns: list[Floats] = []
+        regression = LogisticRegression(solver="newton-cholesky", C=10, tol=1e-3)
+        score = np.zeros(len(live))
+        for _ in range(ROUNDS):
+            residuals = (weights * (live - expit(score))).astype(np.float32)
+            found = sorted(_candidates(channels, cells, residuals), key=lambda pair: -pair[0])
+            terms = [term for strength, term in found if strength > max(SIGNIFICANT, 0.8 * found[0][0])][:2]
+            if not terms and (columns or not at_least_one):
+                break
+            terms = terms or [found[0][1]]
+            columns += [term(channels, cells) for term in terms]
+            table = np.array(columns, float).T
+            # Samples that separate completely upset the solver, whose last step is good enough.
+            with warnings.catch_warnings(action="ignore"):
+                regression.fit(table, live, sample_weight=weights)
+            model = Logistic((*model.terms, *terms), tuple(regression.coef_[0]), regression.intercept_[0])
+            score = table @ regression.coef_[0] + model.intercept
+        return model
+
+    def score(self, channels: Floats, cells: Ints) -> Floats:
+        total = np.full(cells.shape[1], self.intercept)
+        for term, coefficient in zip(self.terms, self.coefficients, strict=True):
+            total += coefficient * term(channels, cells)
+        return total
+
+
+def _candidates(channels: Floats, cells: Ints, residuals: Floats) -> list[tuple[float, Term]]:
+    """The best term of each kind, with its score statistic in standard deviations."""
+    tables, strengths = cell_log_ratios(cells, residuals)
+    view = int(strengths.argmax())
+    found: list[tuple[float, Term]] = [(strengths[view], partial(_of_cell, view, tables[view]))]
+    if len(channels):
+        squares, variances = channels**2, residuals**2
+        linear = np.abs(channels @ residuals) / np.sqrt(squares @ variances + 1e-9)
+        found.append((linear.max(), partial(_linear, int(linear.argmax()))))
+        spread = np.abs(squares @ residuals) / np.sqrt(
+            np.einsum("ij,ij,j->i", squares, squares, variances) + 1e-9
+        )
+        factors = np.sort(np.argsort(-np.maximum(linear, spread))[:MAX_FACTORS])
+        some, squares = channels[factors], squares[factors]
+        products = np.abs((some * residuals) @ some.T) / np.sqrt((squares * variances) @ squares.T + 1e-9)
+        first, second = np.unravel_index(products.argmax(), products.shape)
+        found.append((products.max(), partial(_product, int(factors[first]), int(factors[second]))))
+    return found
+
+
+def cell_log_ratios(cells: Ints, residuals: Floats) -> tuple[Floats, Floats]:
+    """For each view, the log ratio in each cell that is still unexplained, and its significance."""
+    gap, mass = cell_totals(cells, residuals, np.abs(residuals))
+    variance = mass * np.sum(residuals**2) / np.sum(np.abs(residuals))
+    chi_square = np.sum(gap**2 / (variance + 1), axis=1)
+    strengths = np.sqrt(chi_square) - np.sqrt(np.count_nonzero(mass, axis=1)) + 1
+    return np.log((mass + gap + 1) / (mass - gap + 1)), strengths
+
+
+def _of_cell(view: int, table: Floats, channels: Floats, cells: Ints) -> Floats:
+    values: Floats = table.take(cells[view])
+    return values
+
+
+def _linear(row: int, channels: Floats, cells: Ints) -> Floats:
+    channel: Floats = channels[row]
+    return channel
+
+
+def _product(first: int, second: int, channels: Floats, cells: Ints) -> Floats:
+    product: Floats = channels[first] * channels[second]
+    return product

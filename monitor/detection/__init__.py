@@ -1,0 +1,1 @@
+"""Rolling counts, their statistics and thresholds, and density ratios."""

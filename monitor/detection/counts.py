@@ -1,0 +1,61 @@
+"""Rolling cell counts: the incremental density estimates.
+
+A tally has shape (..., views, CELLS + segments): each cell's count, then each segment's.
+"""
+
+import numpy as np
+
+from monitor.arrays import Flags, Ints
+from monitor.settings import BLOCK
+from monitor.views.cells import CELLS
+
+
+def tally_blocks(cells: Ints, segment: Ints, segments: int) -> Ints:
+    """One tally for each whole block of cells (views, n) and segment numbers (n,)."""
+    views, blocks, width = len(cells), cells.shape[1] // BLOCK, CELLS + segments
+    index = (
+        cells[:, : blocks * BLOCK].reshape(views, blocks, BLOCK)
+        + (np.arange(blocks) * views * width + np.arange(views)[:, None] * width)[:, :, None]
+    )
+    tally = np.bincount(index.ravel(), minlength=blocks * views * width).reshape(blocks, views, width)
+    members = segment[: blocks * BLOCK].reshape(blocks, 1, BLOCK, 1) == np.arange(segments)
+    tally[:, :, CELLS:] = members.sum(axis=2)
+    return tally
+
+
+def window_lengths(horizon: int) -> Ints:
+    """1, 2, 3, 4, 6, 8, 12 ... blocks: the short ones react, the long ones see small shifts."""
+    powers = 2 ** np.arange(horizon.bit_length())
+    lengths = np.concatenate([powers, 3 * powers, [horizon]])
+    return np.unique(lengths[lengths <= horizon])
+
+
+class RollingCounts:
+    """A ring of running totals, so that any window's tally is one subtraction."""
+
+    def __init__(self, views: int, segments: int, capacity: int) -> None:
+        # Totals wrap around in 32 bits; their differences stay right.
+        self._totals = np.zeros((capacity + 1, views, CELLS + segments), np.int32)
+        self.blocks = 0
+
+    def stage(self, tallies: Ints) -> None:
+        """Write the next blocks' tallies. They are part of the past once `blocks` is moved over them."""
+        size = len(self._totals)
+        # Row by row is faster than a cumulative sum down the first axis.
+        for block, tally in enumerate(tallies.astype(np.int32), self.blocks):
+            np.add(self._totals[block % size], tally, out=self._totals[(block + 1) % size])
+
+    def windows(self, ends: Ints | int, lengths: Ints | int) -> Ints:
+        """Tallies of the `lengths` blocks before `ends`, cut short at the stream's start."""
+        size = len(self._totals)
+        tallies: Ints = self._totals[ends % size] - self._totals[np.maximum(ends - lengths, 0) % size]
+        return tallies
+
+    def forget(self, views: Flags, keep: int) -> None:
+        """Discard all but the latest `keep` blocks of some views."""
+        if not views.any():
+            return
+        size, start = len(self._totals), max(self.blocks - keep, 0)
+        older = np.arange(max(self.blocks - size + 1, 0), start) % size
+        for view in np.flatnonzero(views):
+            self._totals[older, view] = self._totals[start % size, view]

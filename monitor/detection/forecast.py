@@ -1,0 +1,80 @@
+"""From a view's windows to its forecast: density ratios for each cell, and the magnitude of the change."""
+
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.detection.distance import angle, share_at
+from monitor.views.cells import CELLS
+
+PRIOR = 0.5
+"""Added to each count, so that empty cells have a finite ratio."""
+DOUBT = 1.5
+"""The root of a count has deviation 1/2, so this is three standard deviations."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What each view expects of the coming events. Shapes (views,) and (views, CELLS)."""
+
+    active: Flags
+    """Whether there is evidence that the view differs from the reference."""
+    strength: Floats
+    """The largest distance of any window, over its limit."""
+    magnitude: Floats
+    """A lower bound on the total variation distance; 0 unless active."""
+    events: Floats
+    """The size of the window that the forecast is made from, and so roughly the drift's age."""
+    shares: Floats
+    expected: Floats
+    """The reference's shares, for the same mix of segments."""
+    ratios: Floats
+    """Live over reference."""
+    least_ratios: Floats
+    """What the ratios are at least, given both samples' errors."""
+
+    @staticmethod
+    def quiet(views: int) -> "Forecast":
+        each, cells = np.zeros(views), np.zeros((views, CELLS))
+        return Forecast(np.zeros(views, bool), each, each, each, cells, cells, cells, cells)
+
+    def beside(self, other: "Forecast") -> "Forecast":
+        return Forecast(
+            *(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self))
+        )
+
+
+def cell_ratios(
+    counts: Floats, events: Floats, expected: Floats, size: Floats, best: Ints
+) -> tuple[Floats, Floats]:
+    """Ratios and least ratios from each view's `best` window, or from a shorter one that is surely higher.
+
+    Windows lie along the first axis, shortest first.
+    """
+    events, size = events[..., None], size[..., None]
+    ratios = (counts + PRIOR) / (events * (expected + PRIOR / size) + PRIOR)
+    least = least_ratios(counts, events, expected, size)
+    least *= (np.arange(len(counts))[:, None] <= best)[..., None]
+    surest = least.argmax(axis=0)[None]
+    least, chosen = np.take_along_axis(least, surest, 0)[0], ratios[best, np.arange(len(best))]
+    return np.where(least > chosen, np.take_along_axis(ratios, surest, 0)[0], chosen), least
+
+
+def least_ratios(counts: Floats, events: Floats, expected: Floats, size: Floats) -> Floats:
+    """The lowest plausible live share over the highest plausible share among `size` reference rows."""
+    least: Floats = (np.sqrt(counts) - DOUBT).clip(0) ** 2 / (
+        events * (np.sqrt(expected) + DOUBT / np.sqrt(size)) ** 2
+    )
+    return least
+
+
+def least_distance(live: Floats, expected: Floats, noise: Floats, slack: Floats) -> Floats:
+    """A lower bound on total variation: the most that the over-represented cells gained, less `slack`."""
+    # Picking the cells that happened to gain flatters them; this takes off what chance alone would add.
+    deviation = np.sqrt(noise[..., None] * (live + expected) / 2) + 1e-12
+    live = live - 2 / np.sqrt(np.pi) * deviation * np.exp(-(((live - expected) / deviation) ** 2) / 2)
+    order = np.argsort(expected / (live.clip(0) + 1e-12), axis=-1)
+    gained, had = (np.cumsum(np.take_along_axis(shares, order, -1), axis=-1) for shares in (live, expected))
+    bound: Floats = (share_at(angle(gained) - slack[..., None]) - had).max(axis=-1)
+    return bound.clip(0)

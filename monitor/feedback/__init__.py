@@ -1,0 +1,1 @@
+"""What happens after a decision: real costs, and what to label."""

@@ -1,0 +1,1 @@
+"""Each column's type, chosen once at fit."""

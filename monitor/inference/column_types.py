@@ -1,0 +1,160 @@
+"""Choosing one reference column's type, and saying why."""
+
+import re
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.errors import InputError
+from monitor.inference import bookkeeping
+from monitor.inference.bookkeeping import MOST
+from monitor.inference.profile import Profile, count_categories
+from monitor.inference.sorting import has_one_run_each, is_sorted_by
+from monitor.limits import MAX_CATEGORIES, MAX_EMBEDDING_WIDTH
+from monitor.schema.bursts import LONG_TAIL, comes_once
+from monitor.schema.codebook import Codebook
+from monitor.schema.columns import Column
+from monitor.schema.schema import Feature, Kind
+from monitor.schema.values import TRUTHS
+
+MAX_CODES = 24
+"""Whole numbers with up to this many values are codes, such as the hour or the weekday."""
+MAX_BLANKS = 8
+"""Up to this many different words among many numbers are ways to say "no value"."""
+LABEL_LIKE_BLANKS = ("NA", "None")
+
+_LEADING_ZERO = re.compile(r"0\d+")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_DRESSED_NUMBER = re.compile(r"\([\d.,]+\)|-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+(-| ?[%$€£¥]| [^\d\s]{1,4})")
+is_comma_number = re.compile(r"[-+]?\d{1,20}([., \xa0]\d{3}){0,6},\d+(\.\d+)?([eE][-+]?\d+)?").fullmatch
+COMMA_ADVICE = "where the comma may mark decimals or thousands. Read it with `decimal=','` or `decimal='.'`"
+
+Choice = tuple[Feature | None, str]
+
+
+def choose(name: str, column: Column, asked: str | None, *, timed: bool) -> Choice:
+    """`timed` says that a time column has put the rows in order."""
+    if asked == "ignore":
+        return None, "ignored, as asked"
+    if _SURROGATE.search(name):
+        return None, "its name is not Unicode text"
+    if asked == "time":
+        return None, "the event time"
+    profile = Profile.of(column)
+    if asked == "categorical":
+        return _categorical(name, column, profile, timed, asked=True), "as asked"
+    if asked == "numeric":
+        _refuse_formatted(name, profile)
+        if profile.glance and not len(profile.numbers):
+            raise InputError(f"Column {name!r} is given as numeric but holds {example(profile.glance[0])}.")
+        return _numeric(name, profile, "as asked")
+    if bookkeeping.is_index(name):
+        return None, "an unnamed index"
+    if not profile.glance:
+        return Feature(name, Kind.CATEGORICAL, optional=True), "always missing, so any value will be new"
+    if bookkeeping.holds_dates(profile):
+        return None, "timestamps; `time` orders the rows by them"
+    if bookkeeping.is_passing_calendar(name, profile):
+        return None, "a part of the date that only moves on"
+    if (widths := profile.widths()).total() > len(profile.glance) / 2:
+        return _embedding(name, profile, widths)
+    if not len(profile.numbers) and not profile.words and column.dtype == object:
+        return None, "lists, objects or very long text"
+    _refuse_formatted(name, profile)
+    return _number_or_category(name, column, profile, timed)
+
+
+def _number_or_category(name: str, column: Column, profile: Profile, timed: bool) -> Choice:
+    numbers, distinct = profile.numbers, np.unique(profile.numbers)
+    whole = bool((distinct == np.round(distinct)).all())
+    few_words = len(profile.words) <= MAX_BLANKS or profile.words.total() < (1 - MOST) * len(numbers)
+    why = "text" if not len(numbers) else "text and numbers"
+    if few_words and (len(distinct) > MAX_CODES or not profile.words):
+        if left_out := bookkeeping.why_not_numbers(numbers, distinct, whole):
+            return None, left_out
+        if whole and profile.share(_LEADING_ZERO.fullmatch):
+            why = "codes with leading zeros"
+        elif whole and len(distinct) <= MAX_CODES:
+            why = "true or false" if _is_truth(profile) else "few whole numbers"
+        elif whole and bookkeeping.names_a_code(name):
+            why = "whole numbers, named as a code"
+        else:
+            return _numeric(name, profile, _range(distinct))
+    feature = _categorical(name, column, profile, timed)
+    novelty = feature.novelty * profile.rows / (profile.rows - profile.missing)
+    if left_out := bookkeeping.why_not_categories(profile, len(feature.categories), novelty):
+        return None, left_out
+    count = "constant" if len(feature.categories) == 1 else f"{len(feature.categories):,} values"
+    why = f"{why}: {count}" + (f", {novelty:.1%} new ones expected" if novelty >= 0.001 else "")
+    return feature, why + _missing_labels(column)
+
+
+def _missing_labels(column: Column) -> str:
+    """Names the words for "missing" that may be meant as labels: North America, Namibia, no plan."""
+    counts = Counter(value for value in column.tolist() if isinstance(value, str))
+    found = [f"{word!r} ({counts[word]:,} rows)" for word in LABEL_LIKE_BLANKS if counts[word]]
+    return f"; counted as missing: {', '.join(found)}" if found else ""
+
+
+def _numeric(name: str, profile: Profile, why: str) -> Choice:
+    blanks = tuple(word for word, _ in profile.words.most_common(MAX_BLANKS))
+    if profile.missing:
+        why += f"; {profile.missing:,} missing"
+    if blanks:
+        why += f"; counted as missing: {', '.join(map(example, blanks))}"
+    return Feature(name, Kind.NUMERIC, blanks=blanks, optional=bool(profile.missing or blanks)), why
+
+
+def _categorical(name: str, column: Column, profile: Profile, timed: bool, *, asked: bool = False) -> Feature:
+    counts = count_categories(column)
+    ranked = sorted(counts, key=lambda category: (-counts[category], category))
+    kept, dropped = ranked[:MAX_CATEGORIES], ranked[MAX_CATEGORIES:]
+    sizes = np.array([counts[category] for category in kept], int)
+    once = sizes == 1
+    if len(kept) >= LONG_TAIL and not once.all():
+        codes = Codebook(kept).read(column)
+        if timed or not (has_one_run_each(codes) if asked else is_sorted_by(name, kept, codes)):
+            once = comes_once(codes)
+    new = int(sizes[: len(once)][once].sum()) + sum(counts[category] for category in dropped)
+    if _is_truth(profile):
+        kept = [{"1": "true", "0": "false"}.get(category, category) for category in kept]
+    novelty = new / profile.rows
+    return Feature(name, Kind.CATEGORICAL, 1, tuple(kept), novelty, optional=bool(profile.missing))
+
+
+def _embedding(name: str, profile: Profile, widths: Counter[int]) -> Choice:
+    width, count = widths.most_common(1)[0]
+    if count < MOST * widths.total() or not width:
+        return None, "lists of varying length"
+    if width > MAX_EMBEDDING_WIDTH:
+        raise InputError(f"Column {name!r} has lists of {width} numbers; the limit is {MAX_EMBEDDING_WIDTH}.")
+    return Feature(name, Kind.EMBEDDING, width, optional=bool(profile.missing)), f"lists of {width} numbers"
+
+
+def _range(distinct: Floats) -> str:
+    if len(distinct) == 1:
+        return f"constant at {distinct[0]:g}"
+    return f"numbers from {distinct[0]:g} to {distinct[-1]:g}"
+
+
+def _is_truth(profile: Profile) -> bool:
+    return profile.share(lambda text: text.lower() in TRUTHS) == 1
+
+
+def _refuse_formatted(name: str, profile: Profile) -> None:
+    """Numbers dressed for reading would otherwise pass for categories, ids or missing values."""
+    forms = [(is_comma_number, COMMA_ADVICE)]
+    if len(profile.words) > MAX_BLANKS and len(profile.words) + len(np.unique(profile.numbers)) > MAX_CODES:
+        forms.append((_DRESSED_NUMBER.fullmatch, "a number with a unit or brackets. Export plain numbers"))
+    for has_form, advice in forms:
+        words = [word for word in profile.words if has_form(word)]
+        if sum(profile.words[word] for word in words) >= max(2, MOST * profile.words.total()):
+            raise InputError(
+                f"Column {name!r} holds {example(words[0])}, {advice} (for labels: `categorical={name!r}`)."
+            )
+
+
+def example(value: Any) -> str:
+    return repr(str(value)[:40])

@@ -1,0 +1,1 @@
+"""The minimax rule and the decisions."""

@@ -1,0 +1,107 @@
+"""From density ratios to a batch's decisions."""
+
+from functools import cached_property
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+from monitor.drift import Alert, Drift
+from monitor.policy.draw import uniform
+from monitor.policy.policy import Policy
+from monitor.results import REASONS, Decisions, Reason
+from monitor.schema.events import Events
+from monitor.views.views import Views
+
+MAX_CAUSES = 3
+"""Features named for an abstention that no single one explains."""
+_OVER, _OUTSIDE, _INVALID = (REASONS.index(reason) for reason in Reason)
+
+
+class DecisionBuilder:
+    """Collects one batch's decisions, a stretch at a time, as the policy changes under it."""
+
+    def __init__(
+        self, events: Events, first_index: int, positions: Ints | None, views: Views, seed: int, d: float
+    ) -> None:
+        self._valid, self._first_index, self._positions = events.valid, first_index, positions
+        self._views, self._seed = views, seed
+        self._outside = views.support.outside(events)
+        # Counting is the cheapest way to learn that a batch is all ordinary, as most are.
+        size = len(events)
+        self._ordinary = np.count_nonzero(events.valid) == size and not np.count_nonzero(self._outside)
+        self._ratios, self._probability, self._minimax, self._d = np.ones((4, size))
+        self._cause = np.zeros(size, np.intp)
+        self._causes: dict[tuple[str, ...], int] = {(): 0}
+        self._entered = 0
+        if d != 1:
+            self._d[:] = d
+        if not self._ordinary:
+            refused = self._outside.any(axis=0) | ~events.valid
+            self._ratios[refused], self._probability[refused], self._minimax[refused] = np.inf, 0, 0
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.flatnonzero(self._valid)
+
+    def add(self, policy: Policy, drift: Drift, cells: Ints, scores: Floats) -> None:
+        """Weigh the next valid events, whose cells and witness scores are given."""
+        rows = self._rows[self._entered : self._entered + cells.shape[1]]
+        self._entered += len(rows)
+        if policy.is_idle:
+            return
+        self._ordinary = False
+        if not policy.is_flat:
+            ratios, sources = policy.weigh(cells, scores)
+            self._ratios[rows] *= ratios
+            names = [self._views.features[view] if view < len(self._views) else None for view in policy.views]
+            causes = [
+                (name,) if name in drift.features else drift.leading[:MAX_CAUSES] for name in (*names, None)
+            ]
+            self._cause[rows] = np.array([self._code(cause) for cause in causes])[sources]
+        self._probability[rows], self._minimax[rows] = policy.accept_probabilities(self._ratios[rows])
+
+    def set_threshold(self, d: float) -> None:
+        """Note the threshold in force after the events entered so far."""
+        if self._d[-1] != d:
+            self._d[self._rows[self._entered - 1] + 1 :] = d
+
+    def build(self, alerts: tuple[Alert, ...]) -> Decisions:
+        accepted, size = self._minimax == 1, len(self._valid)
+        reason, over_capacity = np.zeros(size, np.int8), np.zeros(size, bool)
+        if not self._ordinary:
+            doubtful = np.flatnonzero(~accepted)
+            positions = self._first_index + doubtful if self._positions is None else self._positions[doubtful]
+            draws = uniform(self._seed, positions)
+            accepted[doubtful] = draws < self._probability[doubtful]
+            over_capacity[doubtful] = accepted[doubtful] & (draws >= self._minimax[doubtful])
+            reason[:] = np.where(self._valid, np.where(self._outside.any(axis=0), _OUTSIDE, _OVER), _INVALID)
+            reason[accepted] = self._cause[accepted] = 0
+            self._name_outside(np.flatnonzero(reason == _OUTSIDE))
+        return Decisions(
+            self._first_index,
+            accepted,
+            self._probability,
+            self._ratios,
+            self._d,
+            reason,
+            self._cause,
+            tuple(self._causes),
+            over_capacity,
+            alerts,
+        )
+
+    def _name_outside(self, rows: Ints) -> None:
+        if len(rows):
+            packed = np.ascontiguousarray(np.packbits(self._outside[:, rows], axis=0).T)
+            _, first, which = np.unique(
+                packed.view(f"V{packed.shape[1]}"), return_index=True, return_inverse=True
+            )
+            names = self._views.support.features
+            codes = [
+                self._code(tuple(names[at] for at in np.flatnonzero(self._outside[:, row])))
+                for row in rows[first]
+            ]
+            self._cause[rows] = np.array(codes)[which.ravel()]
+
+    def _code(self, cause: tuple[str, ...]) -> int:
+        return self._causes.setdefault(cause, len(self._causes))

@@ -1,0 +1,72 @@
+"""What a reference can and cannot see, for whoever fits it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.detection.distance import LOCATION
+from monitor.detection.wander import RESTLESS
+from monitor.reference.calibration import Calibration
+from monitor.settings import Settings
+from monitor.views.views import Role
+
+SORTING_ADVICE = " If the table is sorted by anything but time, such as the label, reorder it or give `time`."
+FEW_COPIES = 0.9
+"""Above this share of distinct rows, copies are not worth a note."""
+INSENSITIVE = 2.0
+"""A feature that needs a shift of more standard deviations than this deserves a word."""
+
+
+@dataclass(frozen=True)
+class Insight:
+    effective_rows: int
+    """How many independent rows the sample is worth, for the median feature."""
+    restless: tuple[str, ...]
+    """The features that wander most, worst first."""
+    smallest_shift: float
+    """Roughly the smallest lasting shift that alerts, in standard deviations of the median feature."""
+    notes: tuple[str, ...]
+
+    @staticmethod
+    def of(calibration: Calibration, sorted_by: str | None) -> "Insight":
+        views, wander, settings = calibration.views, calibration.wander, Settings()
+        own = np.flatnonzero([role is Role.OWN for role in views.roles])
+        size, horizon = calibration.baselines.pooled.size, np.full(len(views), float(settings.horizon))
+        noise = 1 / horizon + 1 / size
+        # A normal shift of s moves s / sqrt(2 pi) of the traffic.
+        tolerated = settings.tolerance * np.sqrt(2 * np.pi) + wander.slack(noise[None], horizon[None])
+        shifts = np.maximum(wander.limits(noise[None], horizon[None])[LOCATION, 0], tolerated[0])
+        effective = 1 / (1 / size + wander.largest_variance(size) / 2)
+
+        def named(chosen: np.ndarray) -> tuple[str, ...]:
+            return tuple(
+                dict.fromkeys(str(views.features[view]) for view in chosen[np.argsort(-wander.size[chosen])])
+            )
+
+        notes = (
+            [f"The table is sorted by {sorted_by}, not by time, so its rows were shuffled."]
+            if sorted_by
+            else []
+        )
+        if wander.is_nil and calibration.rate is None:
+            notes.append(
+                "The rows show no order in time. If they were shuffled, the stream's normal wander is hidden "
+                "and may be taken for drift: name a time column with `time`, or fit from a topic."
+            )
+        if insensitive := named(own[shifts[own] > INSENSITIVE]):
+            notes.append(
+                f"Only large changes will be seen in {_some(insensitive)}: the reference shows slow, wide "
+                "swings. That is right for seasons." + (SORTING_ADVICE if calibration.rate is None else "")
+            )
+        if calibration.distinct < FEW_COPIES:
+            notes.append(f"{1 - calibration.distinct:.0%} of the rows are duplicates, and add no precision.")
+        if calibration.segments.name is not None and (thin := calibration.segments.thin):
+            notes.append(f"Too few rows, so outside the reference: segments {_some(thin)}.")
+        restless = named(own[wander.size[own] > RESTLESS])[:5]
+        return Insight(
+            round(np.median(effective[own])), restless, float(np.median(shifts[own])), tuple(notes)
+        )
+
+
+def _some(names: tuple[str, ...]) -> str:
+    return ", ".join(names[:8]) + " and others" * (len(names) > 8)

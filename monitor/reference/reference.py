@@ -1,0 +1,133 @@
+"""The data that a model is known to be good on."""
+
+import hashlib
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from monitor.errors import InputError
+from monitor.inference.inference import Finding, infer_schema
+from monitor.inference.sorting import sorting_feature
+from monitor.reference.calibration import Calibration
+from monitor.reference.insight import Insight
+from monitor.reference.joining import scattered
+from monitor.schema.columns import columns_of
+from monitor.schema.events import Events
+from monitor.schema.names import ABSENT, match
+from monitor.schema.schema import Schema
+from monitor.settings import BLOCK
+from monitor.views.segments import CLOCK_SEGMENTS
+
+MIN_ROWS = 8 * BLOCK
+"""Fewer cannot place the tail cells, nor show how the data wanders."""
+MAX_ROWS = 2**16
+"""More would sharpen shares that are already known far better than the tolerance."""
+MAX_VALUES = 4_000_000
+"""Wide references keep fewer rows, to bound the sidecar's memory."""
+RUNS = 32
+"""A larger table is kept as this many unbroken runs, which preserves how neighbouring rows correlate."""
+
+
+@dataclass(frozen=True, eq=False)
+class Reference:
+    """A schema and a sample of rows in time order. All else is derived from them."""
+
+    schema: Schema
+    sample: Events
+    rows: int
+    """How many rows the sample was taken from."""
+    segment: str | None = None
+    findings: tuple[Finding, ...] = field(default=(), repr=False)
+    """Why `fit` gave each column its kind. Not stored."""
+    sorted_by: str | None = field(default=None, repr=False)
+    """The feature by which `fit` found the table sorted, so that it shuffled the rows. Not stored."""
+
+    @staticmethod
+    def fit(
+        table: Any,
+        *,
+        ignore: Collection[str] = (),
+        categorical: Collection[str] = (),
+        numeric: Collection[str] = (),
+        time: str | None = None,
+        segment: str | None = None,
+        reviewed: int = 0,
+    ) -> "Reference":
+        """Learn from a pandas, polars or Arrow table, a dict of columns or a list of dicts.
+
+        Rows are taken to be in time order unless the column `time` orders them. `segment` names a column,
+        or "hour" or "weekday" of the event time, whose mix may change freely. The last `reviewed` rows
+        were picked for review, and so are no stretch of the stream.
+        """
+        columns = columns_of(table)
+        if segment is not None:
+            (column,) = match((segment,), columns)
+            if column is not ABSENT and column in columns:
+                segment = column
+                categorical = [*([categorical] if isinstance(categorical, str) else categorical), column]
+            elif segment not in CLOCK_SEGMENTS or time is None:
+                raise InputError(
+                    f"The segment {segment!r} is not a column. Name one, or use 'hour' or 'weekday' together "
+                    "with a time column."
+                )
+        schema, findings = infer_schema(
+            columns, ignore=ignore, categorical=categorical, numeric=numeric, time=time
+        )
+        events = schema.coerce(columns)
+        usable = np.flatnonzero(events.valid)
+        order, picked = np.split(usable, [np.searchsorted(usable, len(events) - reviewed)])
+        if len(order) < MIN_ROWS:
+            raise InputError(f"The reference has {len(order)} usable rows and needs at least {MIN_ROWS}.")
+        sorted_by = None
+        if events.times is not None:
+            order = order[np.argsort(events.times[order], kind="stable")]
+        elif sorted_by := sorting_feature(schema, events, order):
+            order = np.random.default_rng(0).permutation(order)
+        room = min(MAX_ROWS, MAX_VALUES // sum(feature.width for feature in schema.features))
+        kept = order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]
+        sample = replace(events[scattered(kept, picked, in_place=len(kept) < len(order))], unseen=None)
+        reference = Reference(schema, sample, len(usable), segment, findings, sorted_by)
+        distinct = round(reference.calibration().distinct * len(sample))
+        if distinct < min(MIN_ROWS, len(sample) // 2):
+            raise InputError(
+                f"The reference is copies of {distinct} rows and needs at least {MIN_ROWS} distinct ones."
+            )
+        return reference
+
+    @cached_property
+    def id(self) -> str:
+        """Eight hex digits that change whenever the content does."""
+        features = [(f.name, f.kind.value, f.width, f.categories) for f in self.schema.features]
+        digest = hashlib.sha256(repr((features, self.schema.time, self.rows, self.segment)).encode())
+        for values in (self.sample.numbers, self.sample.codes, self.sample.vectors, self.sample.times):
+            if values is not None:
+                digest.update(np.ascontiguousarray(values).data)
+        return digest.hexdigest()[:8]
+
+    @cached_property
+    def insight(self) -> Insight:
+        return Insight.of(self.calibration(), self.sorted_by)
+
+    def calibration(self, mute: Collection[str] = ()) -> Calibration:
+        """The views and their limits, without the `mute`d features."""
+        return self._calibrate(mute) if mute else self._whole
+
+    @cached_property
+    def _whole(self) -> Calibration:
+        return self._calibrate(())
+
+    def _calibrate(self, mute: Collection[str]) -> Calibration:
+        unbroken = len(self.sample) // (RUNS if len(self.sample) < self.rows else 1)
+        return Calibration(self.schema, self.sample, self.rows, unbroken, self.segment, mute)
+
+
+def _runs(rows: int, room: int) -> Any:
+    """The rows to keep. Runs start at irregular places, so as not to echo a daily cycle."""
+    if rows <= room:
+        return slice(None)
+    length, stretch = room // RUNS // BLOCK * BLOCK, rows // RUNS
+    offsets = (np.arange(RUNS) * (5**0.5 - 1) / 2 % 1 * (stretch - length)).astype(int)
+    return ((np.arange(RUNS) * stretch + offsets)[:, None] + np.arange(length)).ravel()

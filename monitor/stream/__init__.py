@@ -1,0 +1,1 @@
+"""All state that changes as blocks arrive."""

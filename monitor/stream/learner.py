@@ -1,0 +1,177 @@
+"""Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.c2st.streaming import StreamingC2ST
+from monitor.c2st.training import Executor
+from monitor.detection.detector import MAX_SCAN, DriftDetector
+from monitor.detection.forecast import Forecast, least_ratios
+from monitor.drift import Drift
+from monitor.policy.policy import Policy, choose_policy
+from monitor.reference.calibration import Calibration
+from monitor.settings import BLOCK, Settings
+from monitor.stream.attribution import Attribution
+from monitor.stream.clock import block_time, event_rate, sustained_rate
+from monitor.stream.novelties import Novelties
+from monitor.stream.schedule import Schedule
+from monitor.stream.thresholds import LiveThresholds
+from monitor.views.cells import cell_totals
+from monitor.views.memory import Memory, Stretch
+from monitor.views.views import Encoded
+
+SCAN_TALLIES = 3000
+"""Blocks times views scanned at once: enough to spread numpy's overhead, few enough to stay in cache."""
+
+
+@dataclass(frozen=True, slots=True)
+class Learned:
+    """The blocks that one call of `Learner.learn` took."""
+
+    blocks: int
+    cells: Ints
+    scores: Floats
+    """As from `Learner.score`, by the witness in force before them. They may go on past `blocks`."""
+    updated: bool
+    """Whether there is a new forecast."""
+
+
+class Learner:
+    """Owns all that changes as blocks arrive, and steps each part in order. Others only read it."""
+
+    def __init__(self, calibration: Calibration, settings: Settings, executor: Executor | None) -> None:
+        self._calibration, self._settings = calibration, settings
+        views = calibration.views
+        self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
+        self.detector = DriftDetector(calibration.baselines, views.watched, settings)
+        self.c2st = StreamingC2ST(calibration, settings, self.memory, executor)
+        self.thresholds = LiveThresholds(calibration)
+        self.novelties = Novelties()
+        self._attribution = Attribution(views)
+        self._schedule = Schedule(settings)
+        self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
+        self.policy, self.drift = Policy(), Drift()
+        self.rate = math.nan
+        """Events a second, by their timestamps, over the horizon."""
+
+    @property
+    def blocks(self) -> int:
+        return self.detector.counts.blocks
+
+    @property
+    def room(self) -> int:
+        """How many blocks `learn` takes at most."""
+        return min(self._schedule.next_step - self.blocks, self._scan)
+
+    def score(self, encoded: Encoded) -> tuple[Ints, Floats]:
+        """The cells and witness scores that the policy weighs."""
+        return self.c2st.score(encoded)
+
+    def learn(self, stretch: Stretch, unseen: np.ndarray | None, alert_is_on: bool) -> Learned:
+        """Take whole blocks, up to the first that crosses a threshold. `unseen` is as in `Events`."""
+        cells, scores = self.score(stretch.encoded)
+        wander, rate_ratio = self.thresholds.in_force, self.thresholds.rate_ratio
+        crossings = (
+            self.detector.scan(stretch.encoded.cells, stretch.segment, wander, rate_ratio),
+            self.c2st.scan(cells, stretch.segment, rate_ratio),
+            self.thresholds.scan(stretch.numbers, cells),
+        )
+        blocks, length = min(filter(None, crossings), default=(len(stretch.index) // BLOCK, 0))
+        self.detector.advance(blocks)
+        self.c2st.advance(blocks, scores)
+        self.thresholds.advance(blocks)
+        self.memory.append(stretch, blocks * BLOCK)
+        if unseen is not None:
+            self.novelties.update(unseen[:, : blocks * BLOCK])
+        if length:
+            self._schedule.crossed(self.blocks, length)
+        due = length or self.blocks >= self._schedule.next_step
+        return Learned(blocks, cells, scores, bool(due) and self._step(bool(length), alert_is_on))
+
+    def update_soon(self) -> None:
+        self._schedule.hasten(self.blocks)
+
+    def _step(self, crossed: bool, alert_is_on: bool) -> bool:
+        """Do whatever is due: a forecast, a test, a training. Returns whether there is a new forecast."""
+        schedule, c2st, thresholds, block = self._schedule, self.c2st, self.thresholds, self.blocks
+        recent = self.memory.latest(self._settings.window)
+        rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
+        self.rate = min(rate, sustained_rate(self.memory.latest(self._settings.horizon).times))
+        schedule.set_pace(block, rate, self.rate)
+        thresholds.update(rate, recent.encoded.cells, starting=block * BLOCK <= self._settings.window)
+
+        updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
+        if updated := crossed or (updating and schedule.update_due(block)):
+            self._update_forecast()
+        pace, onset = schedule.pace, schedule.onset
+        c2st.test_if_due(pace, thresholds.rate_ratio)
+        if c2st.train_if_due(pace, onset, self._view_forecast, thresholds.wander, now, rate) or updated:
+            self._choose_policy()
+        schedule.plan(block, updating or updated, c2st.next_due(pace, onset))
+        return updated
+
+    @property
+    def _view_forecast(self) -> Forecast:
+        return self.detector.forecast or Forecast.quiet(len(self._calibration.views))
+
+    def _update_forecast(self) -> None:
+        rate_ratio = self.thresholds.rate_ratio
+        ended = min(filter(None, (self.detector.ended(), self.c2st.ended())), default=None)
+        self.detector.update_forecast(self.thresholds.in_force, rate_ratio, ended)
+        views = self.detector.forecast
+        witnesses = self.c2st.update_forecast(rate_ratio, ended, views_drift=views is not None)
+        age, strength = 0, 0.0
+        if forecasts := [each for each in (views, *witnesses) if each]:
+            strongest = forecasts[0].strength.argmax()
+            age, strength = int(forecasts[0].events[strongest]), forecasts[0].strength[strongest]
+            if views is None and not ended:
+                # A witness sees only a drift that was already in the events that it was trained on.
+                age = max(age, min(self.c2st.training_age * BLOCK, self._settings.horizon))
+            magnitude = max(float(each.magnitude.max()) for each in forecasts)
+            evidence = max(float(each.strength.max()) for each in forecasts)
+            features = {} if views is None else self._attribution.drifted(views, self.drift.features)
+            self.drift = Drift(magnitude, evidence, age, features, tuple(features) or self._suspects())
+        else:
+            self.drift = Drift()
+        self._schedule.updated(self.blocks, age // BLOCK, strength, ended)
+
+    def _suspects(self) -> tuple[str, ...]:
+        reliance = self.c2st.reliance(self._attribution.groups)
+        if reliance is None and self.drift.leading:
+            return self.drift.leading
+        return self._attribution.suspects(self.detector.strength, reliance)
+
+    def _choose_policy(self) -> None:
+        onset, window, c2st = self._schedule.onset, self._settings.window, self.c2st
+        cells, scores, outside = self._latest(
+            window if onset is None else min(window, (self.blocks - onset) * BLOCK)
+        )
+        forecast = self.detector.forecast
+        if c2st.forecast or c2st.knows_drift:
+            forecast = self._view_forecast
+            forecast = forecast.beside(c2st.forecast) if c2st.forecast else forecast
+        # No ratio can be shown to be higher than this by a reference of this size.
+        ceiling = 2.0 * len(self._calibration.sample)
+        trusted = scores if c2st.knows_drift else None
+        self.policy = choose_policy(forecast, cells, trusted, outside, self._settings, ceiling)
+
+    def _latest(self, size: int) -> tuple[Ints, Floats, Flags]:
+        """The latest events' cells and witness scores, and which of them are outside the reference."""
+        views = self._calibration.views
+        cells, scores = self.c2st.latest(size)
+        return cells, scores, views.support.refuses(cells[: len(views)])
+
+    def exposure(self) -> float:
+        """The audit: the largest accepted mass in any cell over its reference mass, less its error."""
+        if self.policy.is_flat:
+            return 1.0
+        cells, scores, outside = self._latest(self._settings.window)
+        ratios = np.where(outside, np.inf, self.policy.weigh(cells, scores)[0])
+        watched = self._calibration.views.watched
+        (accepted,) = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
+        _, _, baseline = self.detector.latest(len(outside) // BLOCK)
+        events = np.array(float(len(outside)))
+        return float(least_ratios(accepted, events, baseline.shares, baseline.size[:, None])[watched].max())
