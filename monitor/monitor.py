@@ -1,6 +1,7 @@
 """The monitor: events in, decisions and alerts out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from monitor.arrays import Ints
 from monitor.c2st.training import Executor
 from monitor.drift import Alert
 from monitor.errors import InputError
+from monitor.performance import Harm
 from monitor.policy.builder import DecisionBuilder
 from monitor.reference.reference import Reference
 from monitor.results import Decision, Decisions
@@ -99,7 +101,8 @@ class Monitor:
         self._reporter.resume(began_time)
 
     def status(self) -> Status:
-        return self._reporter.status(self.reference.id, self._events)
+        status = self._reporter.status(self.reference.id, self._events)
+        return replace(status, harm=Harm.UNKNOWN if status.drift_active else Harm.HARMLESS)
 
     def _prepare(self, batch: Any, timestamps: ArrayLike | None) -> tuple[Events, Ints]:
         events = self.encode(batch)

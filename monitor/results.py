@@ -8,9 +8,12 @@ from monitor.drift import Alert
 
 
 class Reason(StrEnum):
+    """Why an event was refused."""
+
     OVER_REPRESENTED = "over_represented"
     OUTSIDE_REFERENCE = "outside_reference"
     INVALID_EVENT = "invalid_event"
+    HIGH_RISK = "high_risk"
 
 
 REASONS: tuple[Reason | None, ...] = (None, *Reason)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from monitor.drift import Alert
+from monitor.performance import Harm, ModelStatus
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,6 +46,9 @@ class Status:
     correlated_features: tuple[str, ...]
     """Features far more correlated from event to event than in the reference, which hid its order."""
     segment_magnitudes: tuple[tuple[str, float], ...] = ()
+    harm: Harm = Harm.HARMLESS
+    model: ModelStatus | None = None
+    """None unless the reference holds the model's predictions."""
 
     @property
     def drift_active(self) -> bool:

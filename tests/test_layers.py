@@ -12,7 +12,8 @@ ROOT = Path(__file__).parents[1]
 SOURCES = sorted((ROOT / "monitor").rglob("*.py"))
 # A module belongs to its longest prefix here, and imports only from its own layer and those before it.
 LAYERS = [
-    *(f"monitor.{name}" for name in ("arrays", "errors", "limits", "settings", "drift", "results", "status")),
+    *(f"monitor.{name}" for name in ("arrays", "errors", "limits", "settings", "drift", "results")),
+    *(f"monitor.{name}" for name in ("performance", "status")),
     *(f"monitor.{name}" for name in ("schema", "inference", "views", "detection", "policy", "risk")),
     *(f"monitor.{name}" for name in ("reference", "c2st", "comparison", "stream", "alerts", "feedback")),
     "monitor",

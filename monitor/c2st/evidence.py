@@ -45,8 +45,8 @@ class WitnessTest:
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
 
         # A restless feature would let the witness tell the season instead of the drift.
-        steady = views.watched & (active | (wander.size < RESTLESS))
-        inputs = np.flatnonzero(steady if steady.any() else views.watched)
+        steady = views.gating & (active | (wander.size < RESTLESS))
+        inputs = np.flatnonzero(steady if steady.any() else views.gating)
         own = np.array([role is Role.OWN for role in views.roles[: views.ordered]], bool)
         self.witness = Witness.fit(
             views.sample.take(training), live.encoded, inputs, own, settings.classifier, settings.seed

@@ -14,7 +14,7 @@ from monitor.views.views import Views
 
 MAX_CAUSES = 3
 """Features named for an abstention that no single one explains."""
-_OVER, _OUTSIDE, _INVALID = (REASONS.index(reason) for reason in Reason)
+_OVER, _OUTSIDE, _INVALID, _HIGH_RISK = (REASONS.index(reason) for reason in Reason)
 
 
 class DecisionBuilder:

@@ -55,6 +55,7 @@ class Policy:
 
 def choose_policy(
     forecast: Forecast | None,
+    gating: Flags,
     cells: Ints,
     scores: Floats | None,
     outside: Flags,
@@ -68,8 +69,9 @@ def choose_policy(
     the witness alone would let through more than d times the reference's mass.
     """
     policy, ratios = Policy(), np.where(outside, np.inf, 1.0)
-    if forecast is not None:
-        views = np.flatnonzero(forecast.active)
+    active = np.empty(0, int) if forecast is None else np.flatnonzero(forecast.active)
+    views = np.setdiff1d(active, np.flatnonzero(~gating))
+    if forecast is not None and (len(views) or scores is not None):
         table = forecast.ratios[views].astype(float)
         if scores is not None:
             alone = ratios * np.exp(scores)

@@ -24,9 +24,10 @@ REMEMBERED_LENGTH = 64
 
 
 class Codebook(dict[Any, int]):
-    """From a raw value to its category's index, MISSING, UNSEEN or UNREAD."""
+    """From a raw value to its category's index, MISSING, UNSEEN or, unless `lenient`, UNREAD."""
 
-    def __init__(self, categories: Sequence[str]) -> None:
+    def __init__(self, categories: Sequence[str], lenient: bool = False) -> None:
+        self._unread = MISSING if lenient else UNREAD
         self._codes = {category_of(category): code for code, category in enumerate(categories)}
         scaled = any(known != "0" and str(known).lstrip("-").isdigit() for known in self._codes)
         self._least_jitter = LEAST_JITTER if scaled else FLOAT_NOISE
@@ -36,7 +37,7 @@ class Codebook(dict[Any, int]):
         try:
             category = category_of(value)
         except UNREADABLE:
-            return UNREAD
+            return self._unread
         code = self._codes.get(category)
         if code is None:
             code = self._nearest_whole(str(category))
@@ -58,7 +59,7 @@ class Codebook(dict[Any, int]):
             return self[value]
         except TypeError:  # a list or an object has no hash
             # A field that the reference only has as null may well be an object, as Debezium's `before` is.
-            return UNREAD if len(self._codes) > 1 else UNSEEN
+            return self._unread if len(self._codes) > 1 else UNSEEN
 
     def read(self, column: Column) -> Ints:
         if column.dtype != object and column.ndim == 1 and len(column) > 1:

@@ -52,6 +52,17 @@ def numbers_of(column: Column, valid: Flags, blanks: tuple[str, ...] = ()) -> Fl
     return numbers
 
 
+def outputs_of(column: Column) -> Floats:
+    """A model's numbers; NaN where unreadable. A list gives the second of two entries, else its largest."""
+    readable = np.ones(len(column), np.bool_)
+    numbers = np.full(len(column), np.nan) if column.ndim > 1 else numbers_of(column, readable)
+    for row in range(len(column)) if column.ndim > 1 else np.flatnonzero(~readable):
+        with suppress(*UNREADABLE):
+            if (vector := vector_of(column[row])) is not None:
+                numbers[row] = vector[1] if len(vector) == 2 else vector.max()
+    return numbers
+
+
 def times_of(column: Column) -> Floats:
     """Seconds since the epoch; NaN where unreadable."""
     if column.dtype.kind == "M":

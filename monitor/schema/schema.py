@@ -13,7 +13,7 @@ import numpy as np
 from monitor.arrays import Flags, Floats
 from monitor.errors import InputError
 from monitor.schema.codebook import Codebook, codes_of
-from monitor.schema.coercion import numbers_of, times_of, vectors_of
+from monitor.schema.coercion import numbers_of, outputs_of, times_of, vectors_of
 from monitor.schema.columns import Column, columns_of, is_rows, transposed
 from monitor.schema.events import Events
 from monitor.schema.names import ABSENT, Picker, getter, match
@@ -40,6 +40,12 @@ class Feature:
     """The words, such as "unknown", that stand among a numeric feature's numbers. They count as missing."""
     optional: bool = False
     """Whether it is ever missing in the reference, so that events may well leave it out."""
+    output: bool = False
+    """Whether it is the model's own prediction or score, rather than an input.
+
+    An output is tested for drift and named in alerts. It enters no density ratio, and a value that cannot be
+    read counts as missing and leaves the event valid.
+    """
 
 
 @dataclass(frozen=True)
@@ -121,6 +127,8 @@ class Schema:
         numbers = [
             column
             if column.ndim == 1 and column.dtype.kind == "f"
+            else outputs_of(column)
+            if feature.output
             else numbers_of(column, valid, feature.blanks)
             for feature, column in zip(self._numeric, columns, strict=False)
         ]
@@ -141,7 +149,9 @@ class Schema:
 
     @cached_property
     def _codebooks(self) -> tuple[Codebook, ...]:
-        return tuple(Codebook(feature.categories) for feature in self.of_kind(Kind.CATEGORICAL))
+        return tuple(
+            Codebook(feature.categories, feature.output) for feature in self.of_kind(Kind.CATEGORICAL)
+        )
 
     @cached_property
     def _widths(self) -> tuple[int, ...]:
@@ -149,7 +159,7 @@ class Schema:
 
     @cached_property
     def _required(self) -> tuple[int, ...]:
-        names = {feature.name for feature in self.features if not feature.optional}
+        names = {feature.name for feature in self.features if not (feature.optional or feature.output)}
         return tuple(at for at, name in enumerate(self.fields) if name in names)
 
     @cached_property

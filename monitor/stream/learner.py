@@ -156,7 +156,9 @@ class Learner:
         # No ratio can be shown to be higher than this by a reference of this size.
         ceiling = 2.0 * len(self._calibration.sample)
         trusted = scores if c2st.knows_drift else None
-        self.policy = choose_policy(forecast, cells, trusted, outside, self._settings, ceiling)
+        self.policy = choose_policy(
+            forecast, self._calibration.views.gating, cells, trusted, outside, self._settings, ceiling
+        )
 
     def _latest(self, size: int) -> tuple[Ints, Floats, Flags]:
         """The latest events' cells and witness scores, and which of them are outside the reference."""
@@ -170,7 +172,7 @@ class Learner:
             return 1.0
         cells, scores, outside = self._latest(self._settings.window)
         ratios = np.where(outside, np.inf, self.policy.weigh(cells, scores)[0])
-        watched = self._calibration.views.watched
+        watched = self._calibration.views.gating
         (accepted,) = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
         _, _, baseline = self.detector.latest(len(outside) // BLOCK)
         events = np.array(float(len(outside)))

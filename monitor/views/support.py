@@ -41,9 +41,9 @@ def _upper_bound(values: Floats) -> float:
 
 class Support:
     def __init__(
-        self, schema: Schema, bounds: Bounds, features: list[str | None], watched: Flags, cells: Ints
+        self, schema: Schema, bounds: Bounds, features: list[str | None], gating: Flags, cells: Ints
     ) -> None:
-        """`features` and `watched` describe the views, and `cells` are the reference's."""
+        """`features` and `gating` describe the views, and `cells` are the reference's."""
         numeric, categorical, embedded = map(schema.of_kind, (Kind.NUMERIC, Kind.CATEGORICAL, Kind.EMBEDDING))
         self.features = [feature.name for feature in (*numeric, *categorical, *embedded)]
         """The rows of `outside`."""
@@ -55,7 +55,7 @@ class Support:
         }
         for cell, names in expected.items():
             self.lacking[:, cell] = (
-                watched & ~(cells == cell).any(axis=1) & [name not in names for name in features]
+                gating & ~(cells == cell).any(axis=1) & [name not in names for name in features]
             )
 
         own = self.lacking[[features.index(name) for name in self.features], :, None]

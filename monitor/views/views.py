@@ -56,6 +56,7 @@ class Views:
         `unwatched` features keep their own view, for display, but enter no other.
         """
         numeric, embedded, categorical = map(schema.of_kind, (Kind.NUMERIC, Kind.EMBEDDING, Kind.CATEGORICAL))
+        apart = {*unwatched, *(feature.name for feature in schema.features if feature.output)}
         self._binner, self._bounds = QuantileBinner.fit(sample.numbers), Bounds.fit(sample.numbers)
         cells = self._numeric_cells(sample.numbers)
         self._scores = NormalScores.fit(sample.numbers, cells)
@@ -66,7 +67,7 @@ class Views:
 
         derived = [np.empty((0, len(sample)), np.float32)]
         self.joined = np.flatnonzero(
-            [f.name not in unwatched and row.any() for f, row in zip(numeric, scores, strict=True)]
+            [f.name not in apart and row.any() for f, row in zip(numeric, scores, strict=True)]
         )
         """The numeric features that the joint channels are made from."""
         self.projection = None
@@ -96,9 +97,11 @@ class Views:
         self.features += [feature.name for feature in categorical]
         self.roles += [Role.OWN] * (len(self.features) - len(self.roles))
         self.watched = np.array([name not in unwatched for name in self.features])
+        self.gating = np.array([name not in apart for name in self.features])
+        """The watched views of the model's inputs. Only these enter the witness and the density ratio."""
         self.sample = self._assemble(cells, scores, derived, np.array(fresh, int).reshape(sample.codes.shape))
         """The reference's rows, encoded as fresh events like them would be."""
-        self.support = Support(schema, self._bounds, self.features, self.watched, self.sample.cells)
+        self.support = Support(schema, self._bounds, self.features, self.gating, self.sample.cells)
 
     def __len__(self) -> int:
         return len(self.features)
