@@ -48,3 +48,39 @@ def occupancy(folder):
     parts = [pd.read_csv(folder / name) for name in ("datatraining.txt", "datatest2.txt")]
     table = pd.concat(parts, ignore_index=True)
     return Stream(table.drop(columns=["date", "Occupancy"]), table["Occupancy"] == 1, len(parts[0]))
+
+
+REAL_STREAMS = (
+    *("elec", "bank", "bikes", "beijing", "occupancy", "rain"),
+    *("shoppers", "gas", "turbine", "houses", "traffic", "fuel"),
+)
+MAX_ROWS = 50_000
+PAST_SHARE = 0.4
+
+
+def real_stream(folder, name):
+    """One of `REAL_STREAMS` in stream order: its features and a column `label`, cut to `MAX_ROWS`."""
+    match name:
+        case "elec":
+            table = pd.read_csv(folder / "elec.csv").rename(columns={"class": "label"})
+        case "bank":
+            calls = bank(folder)
+            table = calls.features.drop(columns=["day", "month"]).assign(label=calls.label.astype(int))
+        case "bikes":
+            kept = ["hr", "weekday", "workingday", "weathersit", "temp", "hum", "windspeed", "cnt"]
+            table = pd.read_csv(folder / "hour.csv")[kept].rename(columns={"cnt": "label"})
+        case "beijing":
+            air = beijing(folder)
+            table = air.features.assign(label=(air.label > 150).astype(int))[air.label.notna()]
+        case "occupancy":
+            days = [pd.read_csv(folder / f"data{part}.txt") for part in ("test", "training", "test2")]
+            table = pd.concat(days).drop(columns="date").rename(columns={"Occupancy": "label"})
+        case _:
+            table = pd.read_csv(folder / "labelled" / f"{name}.csv.gz")
+    return table.drop(columns="time", errors="ignore").head(MAX_ROWS).reset_index(drop=True)
+
+
+def past_and_live(table):
+    """The first `PAST_SHARE` of the rows, and the rest, each numbered from 0."""
+    rows = int(PAST_SHARE * len(table))
+    return table[:rows], table[rows:].reset_index(drop=True)

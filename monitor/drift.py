@@ -4,6 +4,28 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 
+class ChangeKind(StrEnum):
+    """How a feature changed. All but `SHIFT` usually mean a broken pipeline."""
+
+    MISSING = "missing"
+    STUCK = "stuck"
+    OUT_OF_RANGE = "out_of_range"
+    NEW_VALUE = "new_value"
+    SHIFT = "shift"
+
+
+@dataclass(frozen=True, slots=True)
+class Change:
+    """One kind of change in one feature."""
+
+    feature: str
+    kind: ChangeKind
+    magnitude: float
+    """A lower bound on the share of traffic that it affects."""
+    age: int
+    """Roughly how many events ago it began."""
+
+
 @dataclass(frozen=True)
 class Drift:
     """What the latest forecast found. By default, nothing."""
@@ -17,9 +39,13 @@ class Drift:
     """Those with evidence of their own, and their magnitudes, largest first."""
     leading: tuple[str, ...] = ()
     """The same features, or the suspects if there are none."""
+    changes: tuple[Change, ...] = ()
+    """At least one for each of `leading`, largest first. A suspect's is a `SHIFT`."""
 
 
 class AlertState(StrEnum):
+    """What an alert record announces."""
+
     FIRING = "firing"
     CHANGED = "changed"
     RESOLVED = "resolved"

@@ -6,6 +6,8 @@ import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.detection.forecast import Forecast
+from monitor.drift import Change, ChangeKind
+from monitor.views.cells import FOREIGN_CELL, MISSING_CELL
 from monitor.views.views import Role, Views
 
 LINKED = 0.08
@@ -45,6 +47,22 @@ class Attribution:
                 named.append(int(feature))
                 drifted[self.names[feature]] = float(magnitudes[: 1 if explained else 2, feature].max())
         return dict(sorted(drifted.items(), key=lambda item: -item[1]))
+
+    def changes(self, forecast: Forecast, features: dict[str, float], stuck: Ints) -> tuple[Change, ...]:
+        """The kind of change in each of the drifted `features`, from the cells that gained most."""
+        changes = []
+        for name, magnitude in features.items():
+            views = self._single[self._feature == self.names.index(name)]
+            view = views[forecast.strength[views].argmax()]
+            own = views[0]
+            gains = (forecast.shares[own] - forecast.expected[own]).clip(0) * forecast.active[own]
+            kind = ChangeKind.STUCK if own in stuck else ChangeKind.SHIFT
+            if gains[MISSING_CELL] > gains.sum() / 2:
+                kind = ChangeKind.MISSING
+            elif gains[FOREIGN_CELL] > gains.sum() / 2:
+                kind = ChangeKind.OUT_OF_RANGE if own < self._views.ordered else ChangeKind.NEW_VALUE
+            changes.append(Change(name, kind, magnitude, int(forecast.events[view])))
+        return tuple(changes)
 
     def suspects(self, strength: Floats, reliance: Floats | None) -> tuple[str, ...]:
         """For a drift that no feature shows alone: those the witness relies on, or else the nearest."""

@@ -10,7 +10,7 @@ from monitor.c2st.streaming import StreamingC2ST
 from monitor.c2st.training import Executor
 from monitor.detection.detector import MAX_SCAN, DriftDetector
 from monitor.detection.forecast import Forecast, least_ratios
-from monitor.drift import Drift
+from monitor.drift import Change, ChangeKind, Drift
 from monitor.policy.policy import Policy, choose_policy
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
@@ -133,7 +133,11 @@ class Learner:
             magnitude = max(float(each.magnitude.max()) for each in forecasts)
             evidence = max(float(each.strength.max()) for each in forecasts)
             features = {} if views is None else self._attribution.drifted(views, self.drift.features)
-            self.drift = Drift(magnitude, evidence, age, features, tuple(features) or self._suspects())
+            leading = tuple(features) or self._suspects()
+            changes = self._attribution.changes(
+                self._view_forecast, features, self.thresholds.stuck
+            ) or tuple(Change(name, ChangeKind.SHIFT, magnitude, age) for name in leading)
+            self.drift = Drift(magnitude, evidence, age, features, leading, changes)
         else:
             self.drift = Drift()
         self._schedule.updated(self.blocks, age // BLOCK, strength, ended)
