@@ -15,6 +15,7 @@ from connectors.timeline import Span, Timeline
 from connectors.vitals import Vitals
 from monitor.drift import Alert, AlertState
 from monitor.results import REASONS, Decisions
+from monitor.schema.schema import Kind
 
 if TYPE_CHECKING:
     from monitor import Monitor
@@ -40,6 +41,8 @@ class Snapshot:
     live: bool
     settings: Settings
     status: Status
+    categorical: frozenset[str] = frozenset()
+    """The features whose values are text from the data."""
     peaks: tuple[FeatureStatus, ...] = ()
     """Each feature that an alert has named, at the height of its drift, strongest first."""
     decisions: tuple[int, ...] = (0,) * len(REASONS)
@@ -84,7 +87,11 @@ class Pipeline:
         self._changed = self._alerted = False
         self._published_at = time.time() if live else 0.0
         status = monitor.status()
-        self.snapshot = Snapshot(stream, live, monitor.settings, status)
+        self.snapshot = Snapshot(stream, live, monitor.settings, status, _categorical(monitor))
+
+    def adopt(self, monitor: Monitor) -> None:
+        """Go on with another monitor, after a rebalance or with a new reference. The counts carry on."""
+        self.monitor = monitor
 
     @property
     def span_events(self) -> int:
@@ -151,7 +158,9 @@ class Pipeline:
         is_new_alert = before.live and self._fired > before.alerts_fired
         self.snapshot = replace(
             before,
+            settings=self.monitor.settings,
             status=status,
+            categorical=_categorical(self.monitor),
             peaks=peaks_of(() if is_new_alert else before.peaks, status),
             decisions=tuple(self._counts.tolist()),
             over_capacity=self._over_capacity,
@@ -185,3 +194,7 @@ class Pipeline:
         if self._due():
             self.publish()
         return decisions
+
+
+def _categorical(monitor: Monitor) -> frozenset[str]:
+    return frozenset(feature.name for feature in monitor.reference.schema.of_kind(Kind.CATEGORICAL))

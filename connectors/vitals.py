@@ -14,6 +14,8 @@ LATENCY_BOUNDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0, 60.0
 
 @dataclass(frozen=True, slots=True)
 class Latencies:
+    """A histogram of the seconds from event to decision."""
+
     counts: Ints = field(default_factory=lambda: np.zeros(len(LATENCY_BOUNDS) + 1, np.int64))
     """Events up to each of LATENCY_BOUNDS and above the one before; the last has no upper bound."""
     seconds: float = 0.0
@@ -21,10 +23,14 @@ class Latencies:
 
 @dataclass(slots=True)
 class Vitals:
-    """Each field is replaced whole, so readers need no lock."""
+    """The state of a stream's loop. Each field is replaced whole, so readers need no lock."""
 
     ready: bool = False
     """Partitions are assigned and the monitor is warm."""
+    trouble: str | None = None
+    """Why Kafka cannot be reached or written to, while the loop keeps trying."""
+    failure: str | None = None
+    """Why the loop has stopped."""
     lag: int = 0
     """Events in this replica's partitions that have no decision yet."""
     tombstones: int = 0

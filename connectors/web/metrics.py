@@ -1,7 +1,7 @@
 """Prometheus metrics, read from the pipeline's latest snapshot at scrape time."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
@@ -10,6 +10,7 @@ from prometheus_client.utils import floatToGoString
 
 from connectors.pipeline import Pipeline, Snapshot
 from connectors.vitals import LATENCY_BOUNDS, Vitals
+from connectors.web.redaction import without_values
 from monitor.feedback.outcomes import OutcomeStatus
 from monitor.results import REASONS
 from monitor.status import Status
@@ -22,20 +23,32 @@ OUTCOME_RESULTS = ("counted", "abstained", "repeated", "unmatched", "invalid")
 Series = Iterable[tuple[dict[str, str], float]]
 
 
-def registry_of(pipeline: Pipeline) -> CollectorRegistry:
+def registry_of(
+    pipelines: Pipeline | Callable[[], Iterable[Pipeline]], *, show_values: bool = False
+) -> CollectorRegistry:
+    """A function is asked at each scrape, so that streams may come and go."""
     registry = CollectorRegistry()
-    registry.register(_PipelineCollector(pipeline))
+    listed = pipelines if callable(pipelines) else lambda: [pipelines]
+    registry.register(_PipelineCollector(listed, show_values))
     ProcessCollector(registry=registry)
     return registry
 
 
 class _PipelineCollector(Collector):
-    def __init__(self, pipeline: Pipeline) -> None:
-        self._pipeline = pipeline
+    def __init__(self, pipelines: Callable[[], Iterable[Pipeline]], show_values: bool) -> None:
+        self._pipelines, self._show_values = pipelines, show_values
         self._version = version("demur")
 
     def collect(self) -> Iterator[Metric]:
-        snapshot = self._pipeline.snapshot
+        families: dict[str, Metric] = {}
+        for pipeline in self._pipelines():
+            for metric in self._of(pipeline):
+                if (family := families.setdefault(metric.name, metric)) is not metric:
+                    family.samples += metric.samples
+        return iter(families.values())
+
+    def _of(self, pipeline: Pipeline) -> Iterator[Metric]:
+        snapshot = pipeline.snapshot if self._show_values else without_values(pipeline.snapshot)
         identity = {"reference": snapshot.status.reference, "version": self._version}
         for metric in (
             _metric("info", "Always 1. Names the reference and the release.", [(identity, 1)]),
@@ -43,7 +56,7 @@ class _PipelineCollector(Collector):
             *_drift(snapshot),
             *_features(snapshot.status),
             *_outcomes(snapshot.outcomes),
-            *_loop(self._pipeline.vitals),
+            *_loop(pipeline.vitals),
         ):
             for sample in metric.samples:
                 sample.labels["stream"] = snapshot.stream

@@ -5,16 +5,21 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from connectors.pipeline import Snapshot
+from connectors.pipeline import Pipeline, Snapshot
 from connectors.replay.paging import Paging
 from connectors.web.page.charts import cell_chart, timeline_chart
 from connectors.web.page.costs import cost_sentences, setting_of, tradeoff_plots
 from connectors.web.page.words import moment, verdict
+from connectors.web.redaction import without_values
 from monitor.alerts.wording import percent
 from monitor.results import REASONS
 from monitor.tradeoff import TradeoffPoint
 
 PLOTTED_FEATURES = 6
+
+
+def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
+    return render(pipeline.snapshot if show_values else without_values(pipeline.snapshot))
 
 
 def render(snapshot: Snapshot, paging: Paging | None = None, trials: Sequence[TradeoffPoint] = ()) -> str:

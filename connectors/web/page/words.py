@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 
 from connectors.pipeline import Snapshot
+from connectors.vitals import Vitals
 from monitor.alerts.wording import percent
 
 NAMED_FEATURES = 4
@@ -13,7 +14,7 @@ _FARTHEST = 5e10
 """Seconds either side of the epoch that stay within the calendar."""
 
 
-def verdict(snapshot: Snapshot) -> str:
+def verdict(snapshot: Snapshot, vitals: Vitals | None = None) -> str:
     outcomes, inputs = snapshot.outcomes, _drift_verdict(snapshot)
     if outcomes and outcomes.alert_active:
         return (
