@@ -5,11 +5,14 @@ import logging
 import re
 import time
 from collections import deque
+from contextvars import ContextVar
 from typing import Literal
 
 LogFormat = Literal["text", "json"]
 
 HUSH_SECONDS = 30
+STREAM: ContextVar[str | None] = ContextVar("stream", default=None)
+"""The stream that a thread works for, where a process has several. Its log lines name it."""
 
 _secrets: deque[str] = deque(maxlen=256)
 """Bounded, since tokens rotate for as long as the process lives."""
@@ -42,7 +45,11 @@ class _Formatter(logging.Formatter):
             "logger": record.name,
             "message": redact(record.getMessage()),
         }
-        return json.dumps(line) if self._as_json else "{time} {level} {message}".format(**line)
+        if stream := STREAM.get():
+            line["stream"] = stream
+        if self._as_json:
+            return json.dumps(line)
+        return f"{line['time']} {line['level']} {f'[{stream}] ' if stream else ''}{line['message']}"
 
 
 class _Hush(logging.Filter):

@@ -13,6 +13,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import trustme
+from confluent_kafka import TopicPartition
 from confluent_kafka.admin import (
     AclBinding,
     AclBindingFilter,
@@ -79,9 +80,9 @@ class Broker:
             {"bootstrap.servers": address, "log_level": 0, "reconnect.backoff.max.ms": 200}
         )
 
-    def topic(self, partitions=4, **config):
+    def topic(self, partitions=4, name=None, **config):
         """A new topic's name. The embedded broker always gives it four partitions."""
-        name = f"topic-{uuid.uuid4().hex[:8]}"
+        name = name or f"topic-{uuid.uuid4().hex[:8]}"
         self._create(
             NewTopic(
                 name, partitions, self.copies, config={k.replace("_", "."): str(v) for k, v in config.items()}
@@ -160,6 +161,16 @@ class ApacheKafka(Broker):
             lambda: len(self.admin.list_topics(topic, PATIENCE).topics[topic].partitions) == partitions,
             "the broker has the new partitions",
         )
+
+    def delete(self, topic):
+        self.admin.delete_topics([topic])[topic].result(PATIENCE)
+        wait_until(lambda: topic not in self.admin.list_topics(timeout=PATIENCE).topics, "the topic is gone")
+
+    def trim(self, topic, beginnings):
+        """As retention does. `beginnings` has an offset for each partition."""
+        places = [TopicPartition(topic, partition, offset) for partition, offset in beginnings.items()]
+        for trimmed in self.admin.delete_records(places).values():
+            trimmed.result(PATIENCE)
 
     def configure(self, topic, name, value):
         entry = ConfigEntry(name, str(value), incremental_operation=AlterConfigOpType.SET)

@@ -30,6 +30,8 @@ class KafkaTrouble(ConnectionError):
 
 
 class Commit(NamedTuple):
+    """A group's position in one partition."""
+
     offset: int
     note: str = ""
     """The metadata that Kafka keeps beside a group's offset."""
@@ -86,6 +88,8 @@ class Membership:
 
 
 class Producer(Protocol):
+    """A connection that writes records."""
+
     def send(self, outgoing: Sequence[Outgoing]) -> None:
         """Return only when the brokers have confirmed every record."""
 
@@ -97,12 +101,18 @@ class Producer(Protocol):
 
 @dataclass(frozen=True)
 class Topic:
+    """What the cluster says of a topic."""
+
     partitions: int
     rights: frozenset[str]
     """This client's allowed operations, such as READ. Empty where the cluster does not say."""
+    id: str
+    """Differs once the topic is deleted and created again. Constant where the cluster has no topic ids."""
 
 
 class Admin(Protocol):
+    """A connection that describes topics and groups."""
+
     def topic(self, name: str) -> Topic: ...
 
     def group_rights(self, group: str) -> frozenset[str]: ...

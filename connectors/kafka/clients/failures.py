@@ -27,6 +27,10 @@ _FIXES = {
 }
 
 
+class MissingTopic(InputError):
+    """A mistake at start. Later on, the topic may be about to be created again."""
+
+
 def refusal(doing: str, code: int | None, detail: str = "") -> InputError | KafkaTrouble:
     """The error to raise when the cluster answers `code` to what a client was `doing`."""
     if code in _FIXES:
@@ -37,7 +41,7 @@ def refusal(doing: str, code: int | None, detail: str = "") -> InputError | Kafk
 def undescribed(topic: str, code: int, detail: str) -> InputError | KafkaTrouble:
     """Only here is UNKNOWN_TOPIC final. A read or a write also gets it while a partition is new or moving."""
     if code == UNKNOWN_TOPIC:
-        return InputError(
+        return MissingTopic(
             f"Cannot use topic {topic}: the topic does not exist. Create it or correct its name; demur "
             "creates no topics."
         )

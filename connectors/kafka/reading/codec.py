@@ -12,7 +12,7 @@ Parser = Callable[[bytes | None], Any]
 """Gives a message's fields, or None where it is unreadable. Raises KafkaTrouble if the registry is down."""
 
 
-def parser_for(encoding: Encoding) -> Parser:
+def parser_for(encoding: Encoding, topic: str | None = None) -> Parser:
     if encoding.format == "json":
         return json_events.parse
     try:

@@ -26,6 +26,8 @@ NEVER = np.iinfo(np.int64).max
 
 
 class Feed:
+    """Reads the topic, and says of each message whether to learn from it, decide it, or both."""
+
     def __init__(
         self,
         lookup: Consumer,
@@ -39,10 +41,12 @@ class Feed:
         self._owned, self._others = list(undecided), [at for at in extent.ends if at not in undecided]
         self._size = len(extent.ends)
         self.undecided_from = self._array(undecided)
-        """By partition; NEVER in those of other replicas. The caller advances it."""
+        """By partition; NEVER in those of other replicas. `mark_decided` advances it."""
         self._decided_before = dict(undecided)
         self.warm = self.busy = False
         starts, history_ends = history(extent, undecided, rewind)
+        self.starts = starts
+        """Where reading began, in every partition."""
         self._history_ends = self._array(history_ends)
         self._merger, self._bucket = Merger(), TokenBucket()
         self._readers: dict[int, Consumer] = {}
@@ -72,6 +76,15 @@ class Feed:
             history_is_held = self._merger.held_from(self._history_ends) < self._merger.held
             self.warm = bool(released) or not (behind or history_is_held)
         return self._divide(past, released, behind)
+
+    def mark_decided(self, polled: PollResult) -> None:
+        for batch in (polled.unlearned, polled.learned, polled.early):
+            batch.advance(self.undecided_from)
+
+    def skip_to(self, undecided_from: Ints) -> None:
+        """Take over from another feed of the same partitions, which had all before these offsets decided."""
+        np.maximum(self.undecided_from, undecided_from, out=self.undecided_from)
+        self._decided_before = {at: self.undecided_from.item(at) for at in self._owned}
 
     def drain(self) -> PollResult:
         """Learn from what was decided early, so that an alert which it raises is not lost."""

@@ -3,7 +3,7 @@
 import logging
 
 from connectors.kafka.clients.batch import Offsets
-from connectors.kafka.clients.client import Commit, Commits, Consumer
+from connectors.kafka.clients.client import Commit, Commits, Consumer, Topic
 from connectors.kafka.reading.rewind import Extent
 from monitor.arrays import Ints
 
@@ -17,7 +17,40 @@ def skip_the_past(member: Consumer, partitions: int) -> None:
         member.commit({at: Commit(end) for at, end in member.ends(every).items()})
 
 
+class StartOffsets:
+    """Gives a group its offsets when it is new, and when its topic is. One for the life of a sidecar."""
+
+    def __init__(self, start_from: str | None) -> None:
+        self._skips_the_past = start_from == "latest"
+        self._topic_id: str | None = None
+        self._owned: list[int] = []
+
+    @property
+    def has_joined(self) -> bool:
+        return self._topic_id is not None
+
+    def commit(self, member: Consumer, topic: Topic, owned: list[int]) -> None:
+        """Call after each rebalance, before the group's offsets are read."""
+        every = range(topic.partitions)
+        is_recreated = self.has_joined and topic.id != self._topic_id
+        committed = member.committed(every)
+        starts: Offsets = {}
+        if is_recreated:
+            log.warning("The input topic was deleted and created again. Deciding it from its start.")
+            # Kafka drops a deleted topic's offsets, but this replica may have committed old ones since.
+            starts = member.beginnings([at for at in every if at in self._owned or at not in committed])
+        elif owned and not committed:
+            # For the other replicas too, or they would take their partitions for new ones.
+            starts = member.ends(every) if self._skips_the_past else {}
+        if starts:
+            member.commit({at: Commit(offset) for at, offset in starts.items()})
+        self._skips_the_past &= not (committed or starts)
+        self._topic_id, self._owned = topic.id, owned
+
+
 class Progress:
+    """The committed offsets of a replica's partitions."""
+
     def __init__(self, owned: list[int], committed: Commits, extent: Extent) -> None:
         self._committed: Commits = {}
         for at in owned:

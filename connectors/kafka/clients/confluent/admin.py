@@ -14,6 +14,8 @@ from connectors.kafka.clients.connection import CONNECT_TRIES, TIMEOUT, Connecti
 
 
 class Admin:
+    """`client.Admin` on confluent-kafka."""
+
     def __init__(self, connection: Connection) -> None:
         problems: dict[int, str] = {}
         own = {"error_cb": lambda error: problems.update({error.code(): error.str()})}
@@ -36,20 +38,27 @@ class Admin:
             cluster = self._native.list_topics(name, timeout=TIMEOUT)
             if error := cluster.topics[name].error:
                 raise failures.undescribed(name, error.code(), error.str())
-            # Only a controller is asked about rights, and the embedded broker has none.
-            asked, rights = library.TopicCollection([name]), frozenset[str]()
-            if cluster.controller_id in cluster.brokers:
-                rights = self._rights(self._native.describe_topics, asked, name)
-        return client.Topic(len(cluster.topics[name].partitions), rights)
+            partitions = len(cluster.topics[name].partitions)
+            # Only a controller is asked for a description, and the embedded broker has none.
+            if cluster.controller_id not in cluster.brokers:
+                return client.Topic(partitions, frozenset(), "")
+            try:
+                found = self._describe(self._native.describe_topics, library.TopicCollection([name]), name)
+            except KafkaException as exception:
+                raise failures.undescribed(name, exception.args[0].code(), exception.args[0].str()) from None
+        return client.Topic(partitions, _rights(found), str(found.topic_id))
 
     def group_rights(self, group: str) -> frozenset[str]:
         with trying(f"use group {group}"):
-            return self._rights(self._native.describe_consumer_groups, [group], group)
+            return _rights(self._describe(self._native.describe_consumer_groups, [group], group))
 
-    def _rights(self, describe: Callable[..., Any], asked: object, name: str) -> frozenset[str]:
+    def _describe(self, describe: Callable[..., Any], asked: object, name: str) -> Any:
         self._native.poll(0)
-        found = describe(asked, include_authorized_operations=True, request_timeout=TIMEOUT)[name].result()
-        return frozenset(operation.name for operation in found.authorized_operations or ())
+        return describe(asked, include_authorized_operations=True, request_timeout=TIMEOUT)[name].result()
 
     def close(self) -> None:
         del self._native
+
+
+def _rights(description: Any) -> frozenset[str]:
+    return frozenset(operation.name for operation in description.authorized_operations or ())

@@ -30,6 +30,8 @@ def _bootstrap_failures() -> Iterator[list[Exception]]:
 
 
 class Admin:
+    """`client.Admin` on kafka-python."""
+
     def __init__(self, connection: Connection) -> None:
         with _bootstrap_failures() as problems:
             for patience in CONNECT_TRIES:
@@ -52,7 +54,8 @@ class Admin:
             (found,) = within_timeout(lambda: self._native.describe_topics([name]))
         if code := found["error_code"]:
             raise failures.undescribed(name, code, f"error {code}")
-        return client.Topic(len(found["partitions"]), frozenset(found.get("authorized_operations") or ()))
+        rights = frozenset(found.get("authorized_operations") or ())
+        return client.Topic(len(found["partitions"]), rights, str(found.get("topic_id")))
 
     def group_rights(self, group: str) -> frozenset[str]:
         with trying(f"use group {group}"):

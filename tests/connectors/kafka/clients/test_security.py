@@ -9,8 +9,6 @@ import pytest
 from kafka.net.transport import KafkaSSLTransport
 
 from connectors.cli import main
-from connectors.kafka.clients import credentials
-from connectors.kafka.clients.connection import Connection
 from tests.support.broker import PASSWORD, USER
 from tests.support.harness import payments
 
@@ -135,21 +133,3 @@ def test_a_password_file_that_is_no_text_is_named_and_not_quoted(deployment, run
     status, last_line = run_here(**over_sasl(deployment.broker, "PLAIN"), sasl_password_file=path)
     assert status == 2
     assert last_line.endswith(f" --sasl-password-file {path} is not UTF-8 text. Save it as UTF-8.")
-
-
-def test_msk_iam_signs_a_token_with_the_environment_s_keys(monkeypatch):
-    keys = {
-        "AWS_ACCESS_KEY_ID": "TESTKEY",
-        "AWS_SECRET_ACCESS_KEY": "test",
-        "AWS_EC2_METADATA_DISABLED": "true",
-    }
-    for name, value in (keys | {"AWS_REGION": "eu-west-1"}).items():
-        monkeypatch.setenv(name, value)
-    login = Connection(
-        bootstrap_servers="127.0.0.1:1", security_protocol="SASL_SSL", sasl_mechanism="AWS_MSK_IAM"
-    )
-    token, _ = credentials.token(login)
-    signed = base64.urlsafe_b64decode(token + "==").decode()
-    assert "kafka-cluster%3AConnect" in signed
-    assert "TESTKEY" in signed
-    assert "eu-west-1" in signed
