@@ -5,12 +5,14 @@ import signal
 import sys
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial
 
 from cyclopts import App, CycloptsError, Parameter
 from cyclopts.config import Env
 
-from connectors.cli.config_file import read_config_file
+from connectors.cli.config_file import ConfigSource, read_streams, words_of
 from connectors.flags import as_flags
+from monitor.errors import InputError
 
 COMMANDS = {
     "demo": "Watch the sidecar on a generated payments stream. Needs no Kafka.",
@@ -18,7 +20,7 @@ COMMANDS = {
     "replay": "Decide a file of events, as the sidecar would.",
     "compare": "Test whether two tables come from the same distribution.",
     "check": "Check the broker, topics and events before a first run.",
-    "run": "Run the sidecar on a Kafka topic.",
+    "run": "Run the sidecar on a Kafka topic, or on several.",
 }
 """Each is the function of that name in the module of that name, imported only when it is called."""
 
@@ -26,6 +28,8 @@ THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"
 
 
 class Exit(IntEnum):
+    """The exit statuses."""
+
     DONE = 0
     FAILED = 1
     BAD_INPUT = 2
@@ -34,19 +38,17 @@ class Exit(IntEnum):
     TERMINATED = 143
 
 
-def build_app() -> App:
+def build_app(source: ConfigSource | None = None) -> App:
     app = App(
         name="demur",
         help="Tell a model when to abstain, and raise drift alerts.",
         help_epilogue="Each option is a flag, else a DEMUR_* variable, else a key of the --config file.",
         help_format="plaintext",
         version=_version,
-        config=[Env("DEMUR_", command=False, show=False), read_config_file],
+        config=[Env("DEMUR_", command=False, show=False), source or ConfigSource()],
         default_parameter=Parameter(negative=()),
         exit_on_error=False,
         print_error=False,
-        suppress_keyboard_interrupt=False,
-        result_action="return_int_as_exit_code_else_zero",
     )
     for place, (name, summary) in enumerate(COMMANDS.items()):
         app.command(f"connectors.cli.{name}:{name}", name=name, help=summary, sort_key=place)
@@ -62,7 +64,9 @@ def limit_threads() -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     limit_threads()
     try:
-        return int(build_app()(arguments))
+        command, bound, unparsed = ConfigSource().parse(build_app, arguments)
+        streams = dict.fromkeys(unparsed, partial(read_streams, build_app, arguments))
+        return int(command(*bound.args, **bound.kwargs, **streams) or Exit.DONE)
     except KeyboardInterrupt:
         return Exit.INTERRUPTED
     except BrokenPipeError:
@@ -70,27 +74,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return Exit.FAILED
     except (CycloptsError, ValueError, OSError) as error:
-        from monitor.errors import InputError
+        status = status_of(error)
+        print(f"demur: {as_flags(words_of(error))}", file=sys.stderr)
+        return status
 
-        bad_path = FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError
-        if isinstance(error, CycloptsError | InputError | bad_path):
-            return _fail(error, Exit.BAD_INPUT)
-        if isinstance(error, OSError):
-            return _fail(error, Exit.FAILED)
-        raise
+
+def status_of(error: Exception) -> Exit:
+    """Raises an error that is no fault of the input or of the surroundings."""
+    bad_path = FileNotFoundError | IsADirectoryError | NotADirectoryError | PermissionError
+    if isinstance(error, CycloptsError | InputError | bad_path):
+        return Exit.BAD_INPUT
+    if isinstance(error, OSError):
+        return Exit.FAILED
+    raise error
 
 
 def launch() -> None:
     """The process's entry point. SIGTERM unwinds like an exception, so that unfinished files are removed."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
     sys.exit(main())
-
-
-def _fail(error: Exception, status: Exit) -> Exit:
-    if isinstance(error, CycloptsError):
-        error.verbose = False
-    print(f"demur: {as_flags(str(error))}", file=sys.stderr)
-    return status
 
 
 def _version() -> str:

@@ -1,5 +1,6 @@
 """The options of the commands that speak to Kafka."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -19,23 +20,31 @@ from connectors.codecs.encoding import JSON, Encoding
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.sidecar.job import Job
 from connectors.logs import LogFormat
-from monitor.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
 class Reporting:
+    """The port and the log, which all the streams of a process share, and the name of a single stream."""
+
     stream: str | None = None
     """The name of this stream in metrics and alerts. The group unless given."""
     metrics_host: str = "127.0.0.1"
-    """The address of the metrics, the probes and the status page."""
+    """The address of the metrics, the probes, the pages and POST /decide."""
     metrics_port: int = 9464
     """Their port; 0 takes any that is free."""
+    decide_token_file: Path | None = None
+    """A file with the bearer token that POST /decide then requires. Without it, DEMUR_DECIDE_TOKEN is used.
+    Beyond loopback, one of them is needed."""
+    show_values: bool = False
+    """Put the data's categories into metric labels, and onto the pages for clients beyond loopback."""
     log_format: LogFormat = "text"
     """json writes one object a line."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class TopicRange:
+    """The stretch of a topic to fit on."""
+
     topic: str | None = None
     """Fit on this topic's events, in place of a table."""
     since: str | None = None
@@ -56,7 +65,7 @@ TopicRangeOptions = Annotated[TopicRange, Parameter(name="*", group="From a topi
 @Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class SidecarOptions:
-    """What `run` takes, and so `check` too."""
+    """What `run` takes for one stream, and so `check` too."""
 
     reference: Path
     """A file from `demur fit`, or a table to fit now."""
@@ -69,10 +78,6 @@ class SidecarOptions:
     dialect: DialectOptions = DEFAULT_DIALECT
     config: ConfigFile = None
 
-    def __post_init__(self) -> None:
-        # By identity: a cost that was given is a new object, even where it equals the default.
-        if self.job.routes and self.settings.abstain_cost is DEFAULT_SETTINGS.abstain_cost:
-            raise InputError(
-                "Routing acts on traffic, so give --abstain-cost: what one abstention costs, as a multiple "
-                "of the model's mean cost per event."
-            )
+
+ReadStreams = Annotated[Callable[[], dict[str, SidecarOptions]], Parameter(parse=False)]
+"""Reads the command line, the variables and the file again, and gives each stream's options by its name."""

@@ -1,53 +1,77 @@
 """`demur run`."""
 
-import gc
+from __future__ import annotations
+
 import logging
 import signal
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING
 
-from connectors.cli import Exit
+from connectors.cli import Exit, status_of
 from connectors.cli.fit import open_reference
-from connectors.cli.kafka_options import SidecarOptions
+from connectors.cli.kafka_options import ReadStreams, Reporting, SidecarOptions
 from connectors.flags import as_flags
 from connectors.logs import start_logging
 from monitor.errors import InputError
 
+if TYPE_CHECKING:
+    from connectors.platform.plan import StreamPlan
+
 log = logging.getLogger(__name__)
 
-COLLECT_AFTER = 50_000
-"""New objects between garbage collections. At Python's 700, each batch's messages are scanned many times."""
 
+def run(*, options: SidecarOptions, read_streams: ReadStreams) -> Exit:
+    """Run the sidecar: one decision for each event of a Kafka topic, and drift as Prometheus metrics.
 
-def run(*, options: SidecarOptions) -> Exit:
-    """Run the sidecar: one decision for each event of a Kafka topic, and drift as Prometheus metrics."""
-    job, reporting = options.job, options.reporting
+    A --config file with a [streams.NAME] table for each runs several streams. It and the reference files
+    are read again when they change.
+    """
+    reporting = options.reporting
     stop = _stop_on_signal()
     start_logging(reporting.log_format)
 
-    from connectors.kafka.clients.client import KafkaTrouble
-    from connectors.kafka.sidecar.sidecar import run_sidecar
-    from connectors.pipeline import Pipeline
+    from connectors.platform.interpreter import tune
+    from connectors.platform.supervisor import Supervisor
     from connectors.web.server import serve
-    from monitor import Monitor
 
+    tune()
     try:
-        reference = open_reference(options.reference, options.columns, options.dialect)
-        monitor = Monitor(reference, executor=ThreadPoolExecutor(1, "training"), **asdict(options.settings))
-        pipeline = Pipeline(monitor, reporting.stream or job.group)
-        # Full collections would otherwise walk the libraries too, and stall decisions while they do.
-        gc.freeze()
-        gc.set_threshold(COLLECT_AFTER)
-        with serve(pipeline, reporting.metrics_host, reporting.metrics_port) as url:
-            log.info("Reference %s. Status and metrics at %s", reference.id, url)
-            run_sidecar(options.connection, job, pipeline, stop, options.encoding)
-    except (InputError, KafkaTrouble) as error:
+        read_plans = partial(_plans, read_streams, reporting)
+        supervisor = Supervisor(read_plans, options.config, reporting.decide_token_file)
+        host, port = reporting.metrics_host, reporting.metrics_port
+        with serve(supervisor.view, host, port, show_values=reporting.show_values) as url:
+            log.info("Status and metrics at %s", url)
+            failure = supervisor.run(stop)
+    except (InputError, OSError) as error:
         # Through the log, so that the last line is JSON too.
         log.error("%s", as_flags(str(error)))
-        return Exit.BAD_INPUT if isinstance(error, InputError) else Exit.FAILED
-    log.info("Stopped after %d decisions.", pipeline.snapshot.decided)
+        return status_of(error)
+    if failure:
+        return status_of(failure)
+    log.info(
+        "Stopped after %d decisions.", sum(each.snapshot.decided for each in supervisor.view().pipelines)
+    )
     return Exit.DONE
+
+
+def _plans(read_streams: ReadStreams, serving: Reporting) -> dict[str, StreamPlan]:
+    from connectors.platform.plan import StreamPlan, Wiring
+
+    streams = read_streams()
+    if any(replace(each.reporting, stream=serving.stream) != serving for each in streams.values()):
+        raise InputError("The port, the token's file, --show-values and the log's format need a restart.")
+    return {
+        name: StreamPlan(
+            Wiring(each.connection, each.job, each.encoding),
+            each.settings,
+            each.reference,
+            (each.columns, each.dialect),
+            partial(open_reference, each.reference, each.columns, each.dialect),
+        )
+        for name, each in streams.items()
+    }
 
 
 def _stop_on_signal() -> threading.Event:

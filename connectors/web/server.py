@@ -1,79 +1,70 @@
-"""One HTTP port for metrics, probes and the status page."""
+"""One HTTP port for decisions, metrics, probes and pages, served from a thread of its own."""
 
+import asyncio
 import socket
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from ipaddress import ip_address
 
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from aiohttp import web
 
 from connectors.pipeline import Pipeline
-from connectors.web.metrics import registry_of
-from connectors.web.page import render
+from connectors.web.routes import application
+from connectors.web.views import PlatformView
 from monitor.errors import InputError
 
 DEFAULT_PORT = 9464
 LOOPBACK = "127.0.0.1"
-PLAIN = "text/plain; charset=utf-8"
+FINISH_WITHIN = 2.0
+"""Seconds that open requests get at a stop."""
 
 
 @contextmanager
-def serve(pipeline: Pipeline, host: str = LOOPBACK, port: int = DEFAULT_PORT) -> Iterator[str]:
+def serve(
+    source: Pipeline | Callable[[], PlatformView],
+    host: str = LOOPBACK,
+    port: int = DEFAULT_PORT,
+    *,
+    show_values: bool = False,
+) -> Iterator[str]:
     """Serve in the background, and yield the address. Port 0 takes any free one."""
+    view = source if callable(source) else partial(PlatformView.of, source)
+    with _listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        app = application(view, exposed=not ip_address(address).is_loopback, show_values=show_values)
+        loop, stop = asyncio.new_event_loop(), asyncio.Event()
+        thread = threading.Thread(target=_run, args=(loop, app, listener, stop), name="http", daemon=True)
+        thread.start()
+        try:
+            yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
+        finally:
+            loop.call_soon_threadsafe(stop.set)
+            thread.join()
+
+
+def _listen(host: str, port: int) -> socket.socket:
     try:
-        server = _Server(pipeline, host, port)
+        if ":" in host:
+            return socket.create_server((host, port), family=socket.AF_INET6, dualstack_ipv6=host == "::")
+        return socket.create_server((host, port))
     except (OSError, OverflowError) as error:
         raise InputError(
             f"Cannot serve metrics on {host}, port {port}: {error}. Change --metrics-port or --metrics-host."
         ) from error
-    with server:
-        threading.Thread(target=server.serve_forever, name="http", daemon=True).start()
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}"
-        finally:
-            server.shutdown()
 
 
-class _Server(ThreadingHTTPServer):
-    def __init__(self, pipeline: Pipeline, host: str, port: int) -> None:
-        self.pipeline = pipeline
-        self.registry = registry_of(pipeline)
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        super().__init__((host, port), _Handler)
+def _run(
+    loop: asyncio.AbstractEventLoop, app: web.Application, listener: socket.socket, stop: asyncio.Event
+) -> None:
+    async def until_stopped() -> None:
+        # Scrapes and probes would drown the log.
+        runner = web.AppRunner(app, access_log=None, shutdown_timeout=FINISH_WITHIN)
+        await runner.setup()
+        await web.SockSite(runner, listener).start()
+        await stop.wait()
+        await runner.cleanup()
 
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = 10  # A client that never finishes its request must not keep a thread.
-
-    def do_GET(self) -> None:
-        status, content_type, body = self._answer(self.path.partition("?")[0])
-        with suppress(ConnectionError):
-            self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Content-Length", str(len(body)))
-            self.send_header("Cache-Control", "no-store")
-            self.send_header("X-Content-Type-Options", "nosniff")
-            self.end_headers()
-            self.wfile.write(body)
-
-    def _answer(self, path: str) -> tuple[HTTPStatus, str, bytes]:
-        vitals = self.server.pipeline.vitals
-        match path:
-            case "/":
-                page = render(self.server.pipeline.snapshot)
-                return HTTPStatus.OK, "text/html; charset=utf-8", page.encode(errors="replace")
-            case "/metrics":
-                return HTTPStatus.OK, CONTENT_TYPE_PLAIN_0_0_4, generate_latest(self.server.registry)
-            case "/healthz" | "/readyz" if not vitals.alive:
-                return HTTPStatus.SERVICE_UNAVAILABLE, PLAIN, b"the loop is stuck\n"
-            case "/readyz" if not vitals.ready:
-                return HTTPStatus.SERVICE_UNAVAILABLE, PLAIN, b"waiting for partitions, or warming up\n"
-            case "/healthz" | "/readyz":
-                return HTTPStatus.OK, PLAIN, b"ok\n"
-        return HTTPStatus.NOT_FOUND, PLAIN, b"try /, /metrics, /healthz or /readyz\n"
-
-    def log_message(self, format: str, *args: object) -> None:
-        """Scrapes and probes would drown the log."""
+    with asyncio.Runner(loop_factory=lambda: loop) as runner:
+        runner.run(until_stopped())

@@ -12,6 +12,8 @@ _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 @dataclass(frozen=True, kw_only=True)
 class Job:
+    """One stream's topics, group and delivery."""
+
     input_topic: str
     """The topic of model inputs."""
     output_topic: str
@@ -43,7 +45,8 @@ class Job:
     id_field: str | None = None
     """The event's own id, to copy into its decision and to seed its draw."""
     give_up_after: float = 120.0
-    """Seconds of failure to reach Kafka or the registry, or to write, before exiting with status 1."""
+    """Seconds of failure to reach Kafka or the registry, or to write, before a stream fails. The
+    process exits once all its streams have failed; with inf it never does."""
 
     def __post_init__(self) -> None:
         taken: dict[str, str] = {}
@@ -62,6 +65,8 @@ class Job:
         for flag, value in (("--mean-cost", self.mean_cost), ("--review-per-hour", self.review_per_hour)):
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{flag} must be a finite number above 0, not {value}.")
+        if not self.give_up_after >= 0:
+            raise InputError(f"--give-up-after must be 0 or more seconds, or inf, not {self.give_up_after}.")
         if not self.group:
             raise InputError("--group must not be empty.")
         if self.shadow and not self.accepted_topic:

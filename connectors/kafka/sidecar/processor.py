@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Sequence
+from dataclasses import asdict
 
 import numpy as np
 
@@ -11,14 +12,16 @@ from connectors.codecs.event_ids import position_at, positions_of
 from connectors.codecs.json_events import JsonDecoder
 from connectors.kafka.clients.batch import Batch, Outgoing
 from connectors.kafka.reading.codec import Parser, decode
-from connectors.kafka.reading.feed import NEVER
 from connectors.kafka.reading.poll_result import PollResult
 from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
+from connectors.kafka.sidecar.columns import ColumnWatch
 from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.outcomes import OutcomeFeed
 from connectors.kafka.sidecar.review import ReviewFeed
 from connectors.kafka.sidecar.routing import Router
+from connectors.kafka.sidecar.session import Session
 from connectors.pipeline import Pipeline
+from monitor import Monitor
 from monitor.arrays import Floats, Ints
 from monitor.drift import Alert
 
@@ -26,56 +29,89 @@ log = logging.getLogger(__name__)
 
 
 class Processor:
-    def __init__(
-        self,
-        job: Job,
-        pipeline: Pipeline,
-        parse: Parser,
-        router: Router,
-        undecided_from: Ints,
-        checkpoint: AlertCheckpoint,
-        outcomes: OutcomeFeed | None,
-        review: ReviewFeed | None,
-    ) -> None:
-        self._pipeline, self._parse, self._router = pipeline, parse, router
-        self._decoder = JsonDecoder(pipeline.monitor.reference.schema, job.id_field)
-        self._undecided_from, self._checkpoint = undecided_from, checkpoint
-        self._outcomes, self._review = outcomes, review
-        self._share = float(np.mean(undecided_from != NEVER))
-        firsts = [position_at(job.input_topic, partition) for partition in range(len(undecided_from))]
-        self._first_positions = np.array(firsts, np.uint64)
-        self._origin = {
-            "stream": pipeline.snapshot.stream,
-            "replica": f"{socket.gethostname()}-{os.getpid()}",
-            # Exactly one replica holds partition 0, so its copies make one series of alerts.
-            "primary": bool(undecided_from[0] != NEVER),
-        }
+    """Turns messages into the records to deliver. It drives the pipeline's monitor, and keeps no offsets."""
+
+    def __init__(self, job: Job, pipeline: Pipeline, parse: Parser) -> None:
+        self._job, self._pipeline, self._parse = job, pipeline, parse
         self._outgoing: list[Outgoing] = []
         self._times: list[Floats] = []
+        self._follow_reference(note="")
 
-    def handle(self, polled: PollResult) -> tuple[list[Outgoing], Floats]:
-        """The records to deliver, and the Kafka timestamps of the events that they decide."""
+    @property
+    def note(self) -> str:
+        """What to commit beside the offsets."""
+        return self._checkpoint.note
+
+    def connect(self, session: Session) -> None:
+        self._session = session
+        self._router = Router(self._job, self._pipeline.monitor.reference.id, session.partitions)
+        if self._outcomes:
+            self._outcomes.connect(session)
+
+    def assign(self, owned: list[int], note: str) -> None:
+        """Start a generation of the group, with a monitor that has yet to learn the topic's history."""
+        before, topic = self._pipeline.monitor, self._job.input_topic
+        self._pipeline.adopt(Monitor(before.reference, executor=before.executor, **asdict(before.settings)))
+        # A replica without partitions has no commit to keep its note in.
+        self._checkpoint = AlertCheckpoint(note if owned else self.note, before.reference.id)
+        partitions = range(self._session.partitions[topic])
+        self._share = len(owned) / len(partitions)
+        self._first_positions = np.array([position_at(topic, at) for at in partitions], np.uint64)
+        self._origin = {
+            "stream": self._pipeline.snapshot.stream,
+            "replica": f"{socket.gethostname()}-{os.getpid()}",
+            # Exactly one replica holds partition 0, so its copies make one series of alerts.
+            "primary": 0 in owned,
+        }
+
+    def adopt(self, monitor: Monitor) -> None:
+        """Go on with a monitor that is already warm, on another reference or with other settings."""
+        self._pipeline.adopt(monitor)
+        self._follow_reference(self.note)
+        self.connect(self._session)
+
+    def _follow_reference(self, note: str) -> None:
+        job, pipeline = self._job, self._pipeline
+        reference = pipeline.monitor.reference
+        self._decoder = JsonDecoder(reference.schema, job.id_field)
+        self._columns = ColumnWatch(reference.schema, pipeline.monitor.settings.mute, self._parse)
+        self._checkpoint = AlertCheckpoint(note, reference.id)
+        self._outcomes = OutcomeFeed(job, pipeline, job.mean_cost) if job.mean_cost else None
+        self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
+
+    def handle(self, polled: PollResult, undecided_from: Ints) -> tuple[list[Outgoing], Floats]:
+        """The records to deliver, and the Kafka timestamps of the events that they decide.
+
+        `undecided_from` has each partition's first offset that needs a decision from this replica.
+        """
+        self._columns.see((polled.history, polled.learned, polled.early), self._session.both_edges)
         self._outgoing, self._times = [], [np.zeros(0)]
         if polled.history:
             history = decode(self._decoder, self._parse, polled.history).events.timed(polled.history.seconds)
             self._pipeline.warm_up(self._checkpoint.still_relevant(history))
         if polled.warm:
             self._checkpoint.resume(self._pipeline.monitor)
-        self._decide(polled.unlearned, learn=False)
-        self._decide(polled.learned, learn=True)
-        self._decide(polled.early, learn=False)
+        self._decide(polled.unlearned, undecided_from, learn=False)
+        self._decide(polled.learned, undecided_from, learn=True)
+        self._decide(polled.early, undecided_from, learn=False)
         if polled.caught_up:
             self._announce(self._checkpoint.settle(self._pipeline.monitor))
         if self._review:
             self._outgoing += self._review.due(self._share)
-        return self._outgoing, np.concatenate(self._times)
+        # Not kept: an idle stream would hold its last backlog's records.
+        outgoing, self._outgoing = self._outgoing, []
+        return outgoing, np.concatenate(self._times)
 
-    def _decide(self, batch: Batch, *, learn: bool) -> None:
+    def read_outcomes(self) -> None:
+        if self._outcomes:
+            self._outcomes.poll()
+
+    def _decide(self, batch: Batch, undecided_from: Ints, *, learn: bool) -> None:
         if not batch:
             return None
-        due = batch.offsets >= self._undecided_from[batch.partitions]
+        due = batch.offsets >= undecided_from[batch.partitions]
         if not learn and not due.all():
-            return self._decide(batch[due], learn=False)
+            return self._decide(batch[due], undecided_from, learn=False)
         decoded, seconds = decode(self._decoder, self._parse, batch), batch.seconds
         if not due.any():
             return self._announce(self._checkpoint.news(self._pipeline.observe(decoded.events, seconds)))
@@ -93,7 +129,6 @@ class Processor:
         self._announce(self._checkpoint.news(decisions.alerts))
         self._pipeline.vitals.tombstones += batch.values[due & ~decoded.events.valid].tolist().count(None)
         self._times.append(seconds[due])
-        batch.advance(self._undecided_from)
         return None
 
     def _announce(self, alerts: Sequence[Alert]) -> None:

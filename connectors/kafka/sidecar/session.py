@@ -1,7 +1,8 @@
 """A sidecar's session to the cluster: its clients, opened together and closed together."""
 
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, ExitStack
 
 from connectors.kafka.clients.batch import Batch
 from connectors.kafka.clients.client import Consumer, KafkaTrouble, library_of
@@ -17,38 +18,53 @@ PROBE_EVERY = 5.0
 
 
 class Session:
+    """The open clients of one job. They close with `stack`."""
+
     def __init__(
         self, connection: Connection, job: Job, transactional_id: str | None, stack: ExitStack
     ) -> None:
-        self._connection, self._job, self._stack = connection, job, stack
+        self._connection, self._job = connection, job
         library = library_of(connection)
         self._admin = stack.enter_context(closing(library.Admin(connection)))
         rights = dict.fromkeys(job.inputs.values(), "READ") | dict.fromkeys(job.outputs.values(), "WRITE")
         self.partitions = {topic: partitions_of(self._admin, topic, right) for topic, right in rights.items()}
         """The count for each of the job's topics."""
-        self.member = self.reader(job.input_topic)
+        self.input = self._admin.topic(job.input_topic)
+        self.member = stack.enter_context(self.open(job.input_topic))
+        self._reading = stack.enter_context(ExitStack())
         self.readers = self.reader(job.input_topic), self.reader(job.input_topic)
         self.producer = stack.enter_context(closing(library.Producer(connection, transactional_id)))
         self._probed_at = time.monotonic()
 
+    def open(self, topic: str) -> AbstractContextManager[Consumer]:
+        """A consumer that is the caller's to close. Any thread may ask."""
+        return closing(library_of(self._connection).Consumer(self._connection, topic, self._job.group))
+
     def reader(self, topic: str) -> Consumer:
-        return self._stack.enter_context(closing(self._open(topic)))
+        """A consumer that lasts until the session ends or its readers are replaced."""
+        return self._reading.enter_context(self.open(topic))
+
+    def replace_readers(self, readers: tuple[Consumer, Consumer], opened: ExitStack) -> None:
+        # On a thread, since a close waits for the broker and decisions must not.
+        threading.Thread(target=self._reading.pop_all().close, daemon=True).start()
+        self._reading.push(opened)
+        self.readers = readers
 
     def extent(self) -> Extent:
         return Extent(self.member, self.partitions[self._job.input_topic])
 
     def both_edges(self, count: int) -> Batch:
-        """That many of the input's oldest messages, and of its newest."""
-        extent = self.extent()
-        with closing(self._open(self._job.input_topic)) as reader:
+        """That many of the input's oldest messages, and of its newest. Any thread may ask."""
+        with self.open(self._job.input_topic) as reader:
+            extent = Extent(reader, self.partitions[self._job.input_topic])
             return Batch.join([read_edge(reader, extent, count, newest=new) for new in (False, True)])
 
     def probe(self, *, now: bool = False) -> None:
         if now or time.monotonic() - self._probed_at >= PROBE_EVERY:
             for topic in self._job.inputs.values():
-                if self._admin.topic(topic).partitions != self.partitions[topic]:
+                found = self._admin.topic(topic)
+                if topic == self._job.input_topic and found.id != self.input.id:
+                    raise KafkaTrouble(f"Topic {topic} was deleted and created again.")
+                if found.partitions != self.partitions[topic]:
                     raise KafkaTrouble(f"Topic {topic} has new partitions.")
             self._probed_at = time.monotonic()
-
-    def _open(self, topic: str) -> Consumer:
-        return library_of(self._connection).Consumer(self._connection, topic, self._job.group)

@@ -7,27 +7,24 @@ exactly as after a crash or a rebalance.
 import logging
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import asdict
 from threading import Event
 
 from connectors.codecs.encoding import JSON, Encoding
 from connectors.kafka.clients.client import Commits, KafkaTrouble, Membership
 from connectors.kafka.clients.connection import TIMEOUT, Connection
+from connectors.kafka.clients.failures import MissingTopic
 from connectors.kafka.reading.codec import parser_for
 from connectors.kafka.reading.feed import Feed
 from connectors.kafka.reading.poll_result import PollResult
-from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
-from connectors.kafka.sidecar.columns import ColumnWatch
 from connectors.kafka.sidecar.job import Job
-from connectors.kafka.sidecar.outcomes import OutcomeFeed
 from connectors.kafka.sidecar.processor import Processor
-from connectors.kafka.sidecar.progress import Progress, skip_the_past
-from connectors.kafka.sidecar.review import ReviewFeed
-from connectors.kafka.sidecar.routing import Router
+from connectors.kafka.sidecar.progress import Progress, StartOffsets
 from connectors.kafka.sidecar.session import Session
+from connectors.kafka.sidecar.successor import Replacement, Successor
 from connectors.pipeline import Pipeline
-from monitor import Monitor
+from connectors.web.decider import Decider
 
 log = logging.getLogger(__name__)
 
@@ -41,72 +38,90 @@ RETRY_WAIT = 1.0
 def run_sidecar(
     connection: Connection, job: Job, pipeline: Pipeline, stop: Event, encoding: Encoding = JSON
 ) -> None:
-    """Return once `stop` is set and all that was decided has been delivered and committed."""
-    _Sidecar(connection, job, pipeline, stop, encoding).run()
+    Sidecar(connection, job, pipeline, encoding).run(stop)
 
 
-class _Sidecar:
+class Sidecar:
+    """One stream's loop. It owns the clients, the group membership and the offsets."""
+
     def __init__(
-        self, connection: Connection, job: Job, pipeline: Pipeline, stop: Event, encoding: Encoding
+        self,
+        connection: Connection,
+        job: Job,
+        pipeline: Pipeline,
+        encoding: Encoding = JSON,
+        gather: Callable[[], float] = lambda: GATHER,
     ) -> None:
-        self._connection, self._job, self._pipeline, self._stop = connection, job, pipeline, stop
-        self._parse = parser_for(encoding)
-        monitor = pipeline.monitor
-        self._columns = ColumnWatch(monitor.reference.schema, monitor.settings.mute, self._parse)
+        self._connection, self._job, self._pipeline, self._gather = connection, job, pipeline, gather
+        self._parse = parser_for(encoding, job.input_topic)
+        self._start_offsets = StartOffsets(job.start_from)
         # The group's generation fences a zombie, so the id need not outlive the process.
         self._transactional_id = f"{job.group}-{uuid.uuid4()}" if job.delivery == "exactly-once" else None
-        self._outcomes = OutcomeFeed(job, pipeline, job.mean_cost) if job.mean_cost else None
-        self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
-        self._checkpoint = AlertCheckpoint("", monitor.reference.id)
-        self._failing_since: float | None = None
+        self._replacement: Replacement | None = None
+        self._successor: Successor | None = None
+        self.decider: Decider | None = None
+        """The policy as of the latest turn with a warm monitor. Any thread may use it."""
 
-    def run(self) -> None:
-        while not self._stop.is_set():
+    def replace(self, replacement: Replacement | None) -> None:
+        """Warm this up and let it take over, in place of any that is still warming. Any thread may ask."""
+        self._replacement = replacement
+
+    def run(self, stop: Event) -> None:
+        """Return once `stop` is set and all that was decided has been delivered and committed.
+
+        After an error it may be run again, with whatever monitor the pipeline has by then.
+        """
+        self._processor = Processor(self._job, self._pipeline, self._parse)
+        self._failing_since: float | None = None
+        while not stop.is_set():
             began = time.monotonic()
             try:
                 with ExitStack() as stack:
                     self._connect(stack)
-                    while membership := self._join():
-                        self._serve(membership)
-            except KafkaTrouble as trouble:
+                    while membership := self._join(stop):
+                        self._serve(membership, stop)
+            except (KafkaTrouble, MissingTopic) as trouble:
+                if isinstance(trouble, MissingTopic) and not self._start_offsets.has_joined:
+                    raise
+                self._pipeline.vitals.trouble = str(trouble)
                 self._failing_since = self._failing_since or max(began, time.monotonic() - TIMEOUT)
                 if time.monotonic() - self._failing_since >= self._job.give_up_after:
                     raise KafkaTrouble(
                         f"Giving up; a restart resumes from the last commit. {trouble}"
                     ) from None
-                sequel = (
-                    "The next start resumes from the last commit." if self._stop.is_set() else "Trying again."
-                )
+                sequel = "The next start resumes from the last commit." if stop.is_set() else "Trying again."
                 log.warning("%s. %s", str(trouble).rstrip("."), sequel)
                 self._pipeline.vitals.beat()
-                self._stop.wait(RETRY_WAIT)
+                stop.wait(RETRY_WAIT)
 
     def _connect(self, stack: ExitStack) -> None:
         self._session = Session(self._connection, self._job, self._transactional_id, stack)
-        if self._outcomes:
-            self._outcomes.connect(self._session)
-        stack.callback(setattr, self._pipeline.vitals, "ready", False)
+        self._processor.connect(self._session)
+        stack.callback(self._stand_down)
         self._session.member.join()
 
-    def _join(self) -> Membership | None:
+    def _stand_down(self) -> None:
         self._pipeline.vitals.ready = False
-        while not self._stop.is_set():
+        self._abandon_successor()
+
+    def _join(self, stop: Event) -> Membership | None:
+        self._stand_down()
+        while not stop.is_set():
             if membership := self._session.member.membership():
                 return membership
             self._pipeline.vitals.beat()
             self._session.probe()
         return None
 
-    def _serve(self, membership: Membership) -> None:
+    def _serve(self, membership: Membership, stop: Event) -> None:
         """Work until the group rebalances or the sidecar is stopped."""
-        self._start(membership)
+        self._start(membership.partitions)
         checked_at = time.monotonic()
-        while not self._stop.is_set():
+        while not stop.is_set():
             began = time.monotonic()
-            for part in self._feed.poll().parts():
-                self._deliver(part, membership)
-            if self._outcomes:
-                self._outcomes.poll()
+            self._deliver(self._feed.poll(), membership)
+            self._advance_replacement(membership)
+            self._processor.read_outcomes()
             self._report()
             if time.monotonic() - checked_at >= COMMIT_EVERY:
                 # A rebalance begins only inside `membership`, so the next owner repeats nothing.
@@ -116,52 +131,70 @@ class _Sidecar:
                 self._session.probe()
                 checked_at = time.monotonic()
             if not self._feed.busy:
-                time.sleep(max(began + GATHER - time.monotonic(), 0))
+                time.sleep(max(began + self._gather() - time.monotonic(), 0))
         self._deliver(self._feed.drain(), membership)
+        self._session.probe(now=True)
         self._commit()
         self._pipeline.publish()
 
-    def _start(self, membership: Membership) -> None:
-        job, pipeline, session, owned = self._job, self._pipeline, self._session, membership.partitions
+    def _start(self, owned: list[int]) -> None:
+        job, session, settings = self._job, self._session, self._pipeline.monitor.settings
         session.probe(now=True)
-        if owned and job.start_from == "latest":
-            skip_the_past(session.member, session.partitions[job.input_topic])
+        self._start_offsets.commit(session.member, session.input, owned)
         # In this order, or an offset could lie beyond its partition's end.
         committed, extent = session.member.committed(owned) if owned else {}, session.extent()
         self._progress = Progress(owned, committed, extent)
-        # A replica without partitions has no commit to keep its note in.
-        self._checkpoint = AlertCheckpoint(
-            self._progress.note if owned else self._checkpoint.note, pipeline.monitor.reference.id
-        )
-        before, settings = pipeline.monitor, pipeline.monitor.settings
-        pipeline.monitor = Monitor(before.reference, executor=before.executor, **asdict(settings))
         rewind = settings.horizon + settings.window
         self._feed = Feed(session.member, session.readers, extent, self._progress.offsets, rewind)
-        router = Router(job, pipeline.monitor.reference.id, session.partitions)
-        self._processor = Processor(
-            job,
-            pipeline,
-            self._parse,
-            router,
-            self._feed.undecided_from,
-            self._checkpoint,
-            self._outcomes,
-            self._review,
-        )
+        self._processor.assign(owned, self._progress.note)
         log.info("Assigned partitions %s of %s.", owned, job.input_topic)
 
     def _deliver(self, polled: PollResult, membership: Membership) -> None:
-        self._columns.see((polled.history, polled.learned, polled.early), self._session.both_edges)
-        outgoing, timestamps = self._processor.handle(polled)
-        if not outgoing:
+        for part in polled.parts():
+            outgoing, timestamps = self._processor.handle(part, self._feed.undecided_from)
+            self._feed.mark_decided(part)
+            if not outgoing:
+                continue
+            if self._transactional_id:
+                commits = self._pending()
+                self._session.producer.transact(outgoing, self._job.input_topic, commits, membership.proof)
+                self._confirm(commits)
+            else:
+                self._session.producer.send(outgoing)
+            self._pipeline.vitals.delivered(timestamps)
+
+    def _advance_replacement(self, membership: Membership) -> None:
+        """Start to warm a replacement, or switch to it between two turns."""
+        wanted = self._replacement
+        if self._successor and self._successor.replacement is not wanted:
+            self._abandon_successor()
+        if wanted is None or wanted.outcome.done():
             return
-        if self._transactional_id:
-            commits = self._pending()
-            self._session.producer.transact(outgoing, self._job.input_topic, commits, membership.proof)
-            self._confirm(commits)
-        else:
-            self._session.producer.send(outgoing)
-        self._pipeline.vitals.delivered(timestamps)
+        if self._successor is None:
+            owned, note = membership.partitions, self._processor.note
+            self._successor = Successor(
+                wanted, self._job, self._session, self._parse, self._feed, owned, note
+            )
+        elif (warmed := self._successor.handover).done():
+            self._successor = None
+            if error := warmed.exception():
+                wanted.outcome.set_exception(error)
+                return
+            handover = warmed.result()
+            self._session.replace_readers(handover.readers, handover.opened)
+            handover.feed.skip_to(self._feed.undecided_from)
+            self._feed = handover.feed
+            try:
+                self._processor.adopt(handover.monitor)
+            finally:
+                wanted.outcome.set_result(None)
+            self._deliver(handover.unhandled, membership)
+            self._pipeline.publish()
+
+    def _abandon_successor(self) -> None:
+        if self._successor:
+            self._successor.abandon()
+        self._successor = None
 
     def _commit(self) -> None:
         if commits := self._pending():
@@ -169,7 +202,7 @@ class _Sidecar:
             self._confirm(commits)
 
     def _pending(self) -> Commits:
-        return self._progress.pending(self._feed.undecided_from, self._checkpoint.note)
+        return self._progress.pending(self._feed.undecided_from, self._processor.note)
 
     def _confirm(self, commits: Commits) -> None:
         self._progress.confirm(commits)
@@ -183,7 +216,7 @@ class _Sidecar:
             return vitals.beat()
         if not vitals.ready:
             status = pipeline.publish().status
-            vitals.ready = True
+            vitals.ready, vitals.trouble, vitals.failure = True, None, None
             log.info("Ready. The drift alert is %s.", "on" if status.drift_active else "off")
         if not self._feed.busy and not vitals.lag and not self._pending():
             self._failing_since = None

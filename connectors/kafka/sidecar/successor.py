@@ -1,0 +1,121 @@
+"""Warms a new monitor on a thread and readers of its own, while the old one goes on deciding."""
+
+import contextvars
+import threading
+from concurrent.futures import Future
+from contextlib import ExitStack
+from dataclasses import asdict, dataclass, field, replace
+
+from connectors.codecs.json_events import JsonDecoder
+from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
+from connectors.kafka.clients.client import Consumer
+from connectors.kafka.reading.codec import Parser, decode
+from connectors.kafka.reading.feed import Feed
+from connectors.kafka.reading.poll_result import PollResult
+from connectors.kafka.reading.rewind import Extent
+from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
+from connectors.kafka.sidecar.columns import ENOUGH_EVENTS, ColumnWatch
+from connectors.kafka.sidecar.job import Job
+from connectors.kafka.sidecar.session import Session
+from monitor import Monitor, Reference
+from monitor.c2st.training import Executor
+from monitor.errors import InputError
+from monitor.schema.events import Events
+from monitor.settings import Settings
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A reference and settings that are to take the place of those in force."""
+
+    reference: Reference
+    settings: Settings
+    executor: Executor | None
+    outcome: Future[None] = field(default_factory=Future)
+    """Done once they are in force, or with the error for which they were refused."""
+
+
+@dataclass(frozen=True)
+class Handover:
+    """A warm monitor, and the feed that it has learned from."""
+
+    monitor: Monitor
+    feed: Feed
+    unhandled: PollResult
+    readers: tuple[Consumer, Consumer]
+    opened: ExitStack
+
+
+class Successor:
+    """One attempt to warm a replacement, within one generation of the group."""
+
+    def __init__(
+        self,
+        replacement: Replacement,
+        job: Job,
+        session: Session,
+        parse: Parser,
+        current: Feed,
+        owned: list[int],
+        note: str,
+    ) -> None:
+        self.replacement = replacement
+        self.handover: Future[Handover] = Future()
+        self._topic, self._session, self._parse, self._current = job.input_topic, session, parse, current
+        schema = replacement.reference.schema
+        self._decoder = JsonDecoder(schema)
+        self._columns = ColumnWatch(schema, replacement.settings.mute, parse)
+        self._checkpoint = AlertCheckpoint(note, replacement.reference.id)
+        self._seen = self._valid = 0
+        self._abandoned = False
+        undecided = {at: current.undecided_from.item(at) for at in owned}
+        context = contextvars.copy_context()
+        threading.Thread(target=context.run, args=(self._run, undecided), daemon=True).start()
+
+    def abandon(self) -> None:
+        self._abandoned = True
+        self.handover.add_done_callback(_close)
+
+    def _run(self, undecided: Offsets) -> None:
+        try:
+            self.handover.set_result(self._warm(undecided))
+        except Exception as error:
+            self.handover.set_exception(error)
+
+    def _warm(self, undecided: Offsets) -> Handover:
+        wanted, settings = self.replacement, self.replacement.settings
+        monitor = Monitor(wanted.reference, executor=wanted.executor, **asdict(settings))
+        with ExitStack() as opened:
+            lookup, own, other = (opened.enter_context(self._session.open(self._topic)) for _ in range(3))
+            extent = Extent(lookup, self._session.partitions[self._topic])
+            feed = Feed(lookup, (own, other), extent, undecided, settings.horizon + settings.window)
+            while True:
+                polled = feed.poll()
+                self._columns.see((polled.history, polled.learned, polled.early), self._session.both_edges)
+                if polled.history:
+                    monitor.observe(self._checkpoint.still_relevant(self._events(polled.history)))
+                if self._abandoned or (polled.warm and (not feed.busy or self._needs_decisions(polled))):
+                    break
+                if polled.learned:
+                    monitor.observe(self._events(polled.learned))
+            if self._seen >= ENOUGH_EVENTS and not self._valid:
+                raise InputError(f"None of the latest {self._seen:,} events of {self._topic} suits it.")
+            # The old monitor has decided more since this feed began, so it has not caught up yet.
+            unhandled = replace(polled, history=EMPTY, caught_up=False)
+            return Handover(monitor, feed, unhandled, (own, other), opened.pop_all())
+
+    def _needs_decisions(self, polled: PollResult) -> bool:
+        """The current feed's offsets only rise, so a stale read of them can only say yes too soon."""
+        batches, undecided_from = (polled.unlearned, polled.learned), self._current.undecided_from
+        return any((batch.offsets >= undecided_from[batch.partitions]).any() for batch in batches)
+
+    def _events(self, batch: Batch) -> Events:
+        events = decode(self._decoder, self._parse, batch).events.timed(batch.seconds)
+        self._seen += len(events)
+        self._valid += int(events.valid.sum())
+        return events
+
+
+def _close(handover: Future[Handover]) -> None:
+    if not handover.exception():
+        handover.result().opened.close()

@@ -1,0 +1,215 @@
+"""One stream: keeps its sidecar running, on the latest options and reference that work."""
+
+import contextvars
+import logging
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import asdict
+
+from connectors import logs
+from connectors.flags import as_flags
+from connectors.kafka.reading.codec import parser_for
+from connectors.kafka.sidecar.session import Session
+from connectors.kafka.sidecar.sidecar import Sidecar
+from connectors.kafka.sidecar.successor import Replacement
+from connectors.pipeline import Pipeline
+from connectors.platform.plan import StreamPlan, Wiring
+from connectors.platform.watch import LOOK_EVERY, FileWatch
+from connectors.web.decider import Decider
+from connectors.web.views import StreamView
+from monitor import Monitor
+from monitor.errors import InputError
+
+log = logging.getLogger(__name__)
+
+FIRST_WAIT, LONGEST_WAIT = 2.0, 30.0
+"""Seconds before a failed stream is started again. The wait doubles while it keeps failing."""
+RELOAD_AGAIN_AFTER = 30.0
+"""Seconds. What was refused may work later, once its topic exists or the broker is back."""
+
+_loading = threading.Lock()
+"""One reference is loaded at a time, since a calibration takes several times the memory that it keeps."""
+
+
+def explain(error: BaseException) -> str:
+    """An unexpected error's own words are left out, since they may quote an event."""
+    if isinstance(error, InputError | OSError):
+        return logs.redact(as_flags(str(error)))
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    return f"Unexpected {type(error).__name__} at {place.filename}:{place.lineno}."
+
+
+class _Run(threading.Thread):
+    """A sidecar on its thread, until it is stopped or fails."""
+
+    def __init__(self, sidecar: Sidecar) -> None:
+        super().__init__(daemon=True)
+        self.sidecar, self.began = sidecar, time.monotonic()
+        self.error: Exception | None = None
+        self._stopping, self._variables = threading.Event(), contextvars.copy_context()
+
+    def run(self) -> None:
+        try:
+            self._variables.run(self.sidecar.run, self._stopping)
+        except Exception as error:
+            self.error = error
+
+    def stop(self) -> None:
+        self._stopping.set()
+        self.join()
+
+
+class Stream:
+    """Supervises one stream from a thread of its own, so that nothing here can hold up another stream."""
+
+    def __init__(self, name: str, plan: StreamPlan, gather: Callable[[], float]) -> None:
+        self.name, self._gather = name, gather
+        self.wanted = self._tried = plan
+        """The latest options. Any thread may set them."""
+        self.pipeline: Pipeline | None = None
+        self._wiring, self._watch = plan.wiring, FileWatch(plan.reference_path)
+        self._executor = ThreadPoolExecutor(1, "training")
+        self._run: _Run | None = None
+        self._sidecar: Sidecar | None = None
+        self._last_decider: Decider | None = None
+        self._error: Exception | None = None
+        self._refusal: str | None = None
+        self._failures = self._reloads = 0
+        self._start_at, self._wait, self._reload_at = 0.0, FIRST_WAIT, float("inf")
+        self._stopping, self._variables = threading.Event(), contextvars.copy_context()
+        self._variables.run(logs.STREAM.set, name)
+        self._thread = threading.Thread(target=self._variables.run, args=(self._supervise,), daemon=True)
+
+    @property
+    def error(self) -> Exception | None:
+        """Why it failed, until it is ready again."""
+        return self._error if self.pipeline is None or self.pipeline.vitals.failure else None
+
+    def view(self) -> StreamView:
+        sidecar, pipeline, error = self._sidecar, self.pipeline, self._error
+        # The last policy stays in force while a sidecar with other wiring starts.
+        decider = (sidecar and sidecar.decider) or self._last_decider
+        failure = pipeline.vitals.failure if pipeline else error and explain(error)
+        return StreamView(pipeline, decider, failure or None, self._refusal, self._failures, self._reloads)
+
+    def load(self) -> None:
+        """Open the reference now, on the caller's thread. Otherwise the stream does once it has started."""
+        self._variables.run(self._reload)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def join(self, timeout: float | None = None) -> bool:
+        """Whether all that it decided is delivered and committed, and its threads have ended."""
+        self._thread.join(timeout)
+        return not self._thread.is_alive()
+
+    def _supervise(self) -> None:
+        if self.pipeline is None and self._error is None:
+            self._reload()
+        while not self._stopping.is_set():
+            if self._run and not self._run.is_alive():
+                self._end_run()
+            if self._watch.changed() or self.wanted != self._tried or time.monotonic() >= self._reload_at:
+                self._reload()
+            if self.pipeline and not self._run:
+                self.pipeline.vitals.beat()
+                if time.monotonic() >= self._start_at:
+                    self._begin_run(self.pipeline)
+            self._stopping.wait(LOOK_EVERY)
+        self._end_run()
+
+    def _begin_run(self, pipeline: Pipeline) -> None:
+        wiring = self._wiring
+        try:
+            if self._sidecar is None:
+                self._sidecar = Sidecar(
+                    wiring.connection, wiring.job, pipeline, wiring.encoding, self._gather
+                )
+            run = _Run(self._sidecar)
+            run.start()
+        except Exception as error:
+            self._fail(error)
+        else:
+            self._run = run
+
+    def _end_run(self) -> None:
+        if run := self._run:
+            run.stop()
+            run.sidecar.replace(None)
+            self._run = None
+            if time.monotonic() - run.began > 2 * LONGEST_WAIT:
+                self._wait = FIRST_WAIT
+            if run.error:
+                self._fail(run.error)
+
+    def _fail(self, error: Exception) -> None:
+        log.error("%s", explain(error))
+        self._error, self._failures = error, self._failures + 1
+        if self.pipeline:
+            self.pipeline.vitals.failure = explain(error)
+        self._start_at, self._wait = time.monotonic() + self._wait, min(2 * self._wait, LONGEST_WAIT)
+
+    def _reload(self) -> None:
+        plan = self._tried = self.wanted
+        if self._watch.path != plan.reference_path:
+            self._watch = FileWatch(plan.reference_path)
+        try:
+            with _loading:
+                monitor = Monitor(plan.open_reference(), executor=self._executor, **asdict(plan.settings))
+            self._put_in_force(plan.wiring, monitor)
+        except Exception as error:
+            self._reload_at = time.monotonic() + RELOAD_AGAIN_AFTER
+            if self.pipeline is None:
+                self._fail(error)
+            elif (refusal := explain(error)) != self._refusal:
+                self._refusal, reference = refusal, self.pipeline.monitor.reference.id
+                log.error("Not reloaded: reference %s and its options stay in force. %s", reference, refusal)
+        else:
+            self._refusal, self._reload_at = None, float("inf")
+
+    def _put_in_force(self, wiring: Wiring, monitor: Monitor) -> None:
+        if self.pipeline is None:
+            self.pipeline, self._wiring, self._start_at = Pipeline(monitor, self.name), wiring, 0.0
+            log.info("Reference %s.", monitor.reference.id)
+            return
+        current = self.pipeline.monitor
+        is_same = (monitor.reference.id, monitor.settings) == (current.reference.id, current.settings)
+        if wiring != self._wiring:
+            _try(wiring)
+            self._end_run()
+            self._last_decider, self._sidecar = self.view().decider, None
+        elif is_same:
+            return
+        elif self._run and not self._hand_over(self._run, monitor):
+            self._end_run()
+        if not self._run:
+            self.pipeline.adopt(monitor)
+            self._wiring, self._start_at = wiring, 0.0
+        self._reloads += 1
+        log.info("Reloaded. Reference %s.", monitor.reference.id)
+
+    def _hand_over(self, run: _Run, monitor: Monitor) -> bool:
+        """Wait until the sidecar has warmed it up and switched. False if the sidecar has to end first."""
+        replacement = Replacement(monitor.reference, monitor.settings, self._executor)
+        log.info("Warming up reference %s.", monitor.reference.id)
+        run.sidecar.replace(replacement)
+        while not replacement.outcome.done():
+            if self._stopping.wait(LOOK_EVERY) or not run.is_alive() or self.wanted.wiring != self._wiring:
+                return False
+        replacement.outcome.result()
+        return True
+
+
+def _try(wiring: Wiring) -> None:
+    """Raise what a sidecar would on connecting, without joining the group."""
+    parser_for(wiring.encoding, wiring.job.input_topic)
+    with ExitStack() as stack:
+        Session(wiring.connection, wiring.job, None, stack)

@@ -1,0 +1,100 @@
+"""All the streams of a process, kept in step with the configuration file."""
+
+import logging
+import math
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from connectors.kafka.sidecar.sidecar import GATHER
+from connectors.platform.plan import StreamPlan
+from connectors.platform.stream import Stream, explain
+from connectors.platform.token import read_token
+from connectors.platform.watch import LOOK_EVERY, FileWatch
+from connectors.web.views import PlatformView
+
+log = logging.getLogger(__name__)
+
+GATHER_A_STREAM = 0.005
+"""Seconds. Streams share one interpreter, so with more of them each takes fewer and larger turns."""
+
+
+class Supervisor:
+    """Starts, changes and stops streams as the configuration says. One thread drives it; any may `view`."""
+
+    def __init__(
+        self,
+        read_plans: Callable[[], Mapping[str, StreamPlan]],
+        config: Path | None = None,
+        token_file: Path | None = None,
+    ) -> None:
+        self._read_plans, self._token_file = read_plans, token_file
+        self._watches = FileWatch(config), FileWatch(token_file)
+        self._token = read_token(token_file)
+        self._streams = {name: Stream(name, plan, self._gather) for name, plan in read_plans().items()}
+        self._leaving: list[Stream] = []
+        self._refusal: str | None = None
+        self._warm = False
+        for stream in self._streams.values():
+            stream.load()
+
+    def view(self) -> PlatformView:
+        streams = {name: stream.view() for name, stream in self._streams.items()}
+        # It stays true, or a stream that is added would take every replica out of service at once.
+        self._warm = self._warm or PlatformView.have_started(streams.values())
+        return PlatformView(streams, self._warm, self._refusal, self._token)
+
+    def run(self, stop: threading.Event) -> Exception | None:
+        """Return when `stop` is set, or when every stream has failed: then with the first one's error."""
+        with self._running():
+            while not stop.wait(LOOK_EVERY) and not self._fatal_error():
+                if [watch for watch in self._watches if watch.changed()]:
+                    self._reload()
+                self._leaving = [stream for stream in self._leaving if not stream.join(0)]
+        return self._fatal_error()
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        for stream in self._streams.values():
+            stream.start()
+        try:
+            yield
+        finally:
+            streams = [*self._streams.values(), *self._leaving]
+            for stream in streams:
+                stream.stop()
+            for stream in streams:
+                stream.join()
+
+    def _fatal_error(self) -> Exception | None:
+        streams = self._streams.values()
+        if any(stream.wanted.wiring.job.give_up_after == math.inf for stream in streams):
+            return None
+        errors = [stream.error for stream in streams]
+        return errors[0] if all(errors) else None
+
+    def _gather(self) -> float:
+        return max(GATHER, GATHER_A_STREAM * len(self._streams))
+
+    def _reload(self) -> None:
+        try:
+            self._token = read_token(self._token_file)
+            plans = self._read_plans()
+        except Exception as error:
+            self._refusal = explain(error)
+            log.error("Not reloaded: the configuration stays as it was. %s", self._refusal)
+            return
+        before, self._refusal = self._streams, None
+        for name in before.keys() - plans.keys():
+            log.info("Stopping stream %s.", name)
+            before[name].stop()
+            self._leaving.append(before[name])
+        # Replaced whole, since other threads read it.
+        self._streams = {name: before.get(name) or Stream(name, plans[name], self._gather) for name in plans}
+        for name, stream in self._streams.items():
+            stream.wanted = plans[name]
+            if name not in before:
+                log.info("Starting stream %s.", name)
+                stream.start()
+        log.info("Read the configuration again.")

@@ -1,0 +1,59 @@
+"""A request's body to its decision records."""
+
+import time
+from dataclasses import dataclass
+
+import numpy as np
+
+from connectors.codecs.event_ids import positions_of
+from connectors.codecs.json_events import JsonDecoder, parse
+from connectors.codecs.records import decision_records
+from monitor import Monitor
+from monitor.errors import InputError
+
+MOST_EVENTS = 10_000
+"""In one request. A body of empty objects would otherwise ask for a hundred times its size."""
+
+_random = np.random.default_rng()
+
+
+class TooMany(InputError):
+    """A request with more than MOST_EVENTS."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """A response's body, and its counts."""
+
+    body: bytes
+    accepted: int
+    abstained: int
+
+
+@dataclass(frozen=True, slots=True)
+class Decider:
+    """Decides by the policy of one moment, and learns nothing. Safe on any thread."""
+
+    scorer: Monitor
+    decoder: JsonDecoder
+    shadow: bool
+
+    def answer(self, body: bytes) -> Answer:
+        parsed = parse(body)
+        if not isinstance(parsed, dict | list):
+            raise InputError("The body must be valid JSON: one event as an object, or a list of events.")
+        events = parsed if isinstance(parsed, list) else [parsed]
+        if len(events) > MOST_EVENTS:
+            raise TooMany(f"A request may hold {MOST_EVENTS:,} events, and this has {len(events):,}.")
+        if not events:
+            return Answer(b"[]", 0, 0)
+        decoded = self.decoder.from_objects(events)
+        count = len(decoded.events)
+        # Without an id each request has a draw of its own, as each message of the topic has.
+        positions = positions_of(decoded.ids, _random.bit_generator.random_raw(count))
+        decisions = self.scorer.score(decoded.events, positions, np.full(count, time.time()))
+        reference = self.scorer.reference.id
+        records = decision_records(decisions, reference, [b"{"] * count, decoded.ids, shadow=self.shadow)
+        accepted = int(np.count_nonzero(decisions.accepted))
+        is_one = isinstance(parsed, dict) and count == 1
+        return Answer(records[0] if is_one else b"[%b]" % b",".join(records), accepted, count - accepted)

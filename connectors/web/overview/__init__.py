@@ -1,0 +1,76 @@
+"""The page of all streams, the worst first."""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import quote
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+
+from connectors.web.page.words import verdict
+from connectors.web.state import State, state_of
+from connectors.web.views import PlatformView, StreamView
+from monitor.alerts.wording import percent
+
+RECENT_EVENTS = 1000
+"""The share of abstentions is of about this many of the latest events."""
+
+
+@dataclass(frozen=True)
+class _Row:
+    name: str
+    stream: StreamView
+    state: State
+    sentence: str
+    decided: int = 0
+    abstaining: float = 0.0
+    magnitude: float = 0.0
+    lag: int = 0
+
+    @property
+    def link(self) -> str:
+        return f"streams/{quote(self.name, safe='')}/"
+
+    @property
+    def order(self) -> tuple[object, ...]:
+        # Under the tolerance, magnitudes are noise that would shuffle the rows at each refresh.
+        shares = round(self.abstaining, 2), round(self.magnitude, 2)
+        return self.state.rank, self.stream.refusal is None, -shares[0], -shares[1], self.name
+
+
+def overview_page(platform: PlatformView, *, show_values: bool) -> str:
+    """Without `show_values` it leaves out the words of errors, which name hosts, files and cells."""
+    rows = sorted(
+        (_row(name, stream) for name, stream in platform.streams.items()), key=lambda row: row.order
+    )
+    states = Counter(row.state for row in rows)
+    return _template().render(rows=rows, states=states, refusal=platform.refusal, explains=show_values)
+
+
+def _row(name: str, stream: StreamView) -> _Row:
+    if stream.pipeline is None and stream.failure:
+        return _Row(name, stream, State.FAILED, "Its reference cannot be loaded.")
+    if stream.pipeline is None:
+        return _Row(name, stream, State.STARTING, "Loading its reference.")
+    snapshot, vitals = stream.pipeline.snapshot, stream.pipeline.vitals
+    events = abstained = 0
+    for span in reversed(snapshot.timeline):
+        events, abstained = events + span.events, abstained + span.abstained
+        if events >= RECENT_EVENTS:
+            break
+    magnitude = snapshot.status.magnitude if snapshot.status.drift_active else 0.0
+    figures = snapshot.decided, abstained / (events or 1), magnitude, vitals.lag
+    return _Row(name, stream, state_of(snapshot, vitals), verdict(snapshot, vitals), *figures)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("connectors.web", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(percent=percent, count="{:,}".format)
+    return environment.get_template("overview/overview.html")
