@@ -3,7 +3,10 @@
 import re
 
 _KEYWORD = re.compile(r"""`([a-z_]+)(?:=(?:'(\w[\w.-]*)'|('[^`]*'|"[^`]*")))?`""")
-_OPTIONS = {"ignore", "categorical", "numeric", "time", "decimal", "prediction", "score", "label", "cost"}
+_OPTIONS = {
+    *("ignore", "categorical", "numeric", "time", "decimal", "allow"),
+    *("prediction", "score", "score_of", "label", "cost"),
+}
 
 
 def as_flags(message: str) -> str:

@@ -8,7 +8,7 @@ import math
 import os
 import struct
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -18,12 +18,14 @@ from connectors.atomic import replacing
 from monitor.errors import InputError
 from monitor.limits import MAX_CATEGORIES, MAX_COLUMNS, MAX_EMBEDDING_WIDTH, MAX_VALUE_LENGTH
 from monitor.reference.reference import Reference
+from monitor.risk.model import ModelColumns, Outputs
 from monitor.schema.events import UNSEEN, Events
 from monitor.schema.schema import Feature, Kind, Schema
 from monitor.views.segments import CLOCK_SEGMENTS
 
 MAGIC = b"\x89demur\r\n"
-FORMAT = 1
+FORMAT = 2
+"""Format 1 is the same without the model's columns, so the defaults below read it whole."""
 PREAMBLE = struct.Struct("<8sII")
 """The magic bytes, the format and the header's length."""
 DIGEST_BYTES = hashlib.sha256().digest_size
@@ -35,16 +37,22 @@ class _Header(msgspec.Struct, forbid_unknown_fields=True):
     segment: str | None
     sample_rows: Annotated[int, msgspec.Meta(gt=0)]
     timed: bool
+    model: ModelColumns = ModelColumns()
+    extras: tuple[Literal["labels", "costs"], ...] = ()
+    """The arrays that follow the sample's."""
 
 
 def save(reference: Reference, path: str | os.PathLike[str]) -> None:
     """Write the file atomically. The same reference always gives the same bytes."""
     sample = reference.sample
     timed = sample.times is not None
-    header = _Header(reference.schema, int(reference.rows), reference.segment, len(sample), timed)
+    extras = tuple(name for name in ("labels", "costs") if getattr(reference, name) is not None)
+    rows = int(reference.rows)
+    header = _Header(reference.schema, rows, reference.segment, len(sample), timed, reference.model, extras)  # type: ignore[arg-type]
     text = msgspec.json.encode(header)
     parts = [PREAMBLE.pack(MAGIC, FORMAT, len(text)), text]
-    parts += [getattr(sample, name).astype(kind).tobytes() for name, (kind, _) in _layout(header).items()]
+    for name, (kind, _) in _layout(header).items():
+        parts.append(getattr(reference if name in extras else sample, name).astype(kind).tobytes())
     digest = hashlib.sha256()
     with replacing(Path(path)) as file:
         for part in parts:
@@ -72,9 +80,14 @@ def load(path: str | os.PathLike[str]) -> Reference:
         raise _damaged(path, "its checksum is wrong, so it was truncated or altered")
     try:
         header = msgspec.json.decode(body[PREAMBLE.size : PREAMBLE.size + length], type=_Header)
-        sample = _sample(header, body[PREAMBLE.size + length :])
+        arrays = _arrays(header, body[PREAMBLE.size + length :])
+        labels, costs = arrays.pop("labels", None), arrays.pop("costs", None)
+        sample = Events(valid=np.ones(header.sample_rows, np.bool_), **arrays)
         _check(header, sample)
-        return Reference(header.schema, sample, header.rows, header.segment)
+        reference = Reference(header.schema, sample, header.rows, header.segment, header.model, labels, costs)
+        if not _model_is_sound(reference):
+            raise ValueError("its model's columns cannot have come from a fit")
+        return reference
     except (ValueError, RecursionError, msgspec.DecodeError) as error:
         raise _damaged(path, str(error).rstrip(".")) from None
 
@@ -88,7 +101,7 @@ def is_reference(path: Path) -> bool:
 
 
 def _layout(header: _Header) -> dict[str, tuple[str, tuple[int, ...]]]:
-    """Each of the sample's arrays, in file order, with its type and shape."""
+    """Each array, in file order, with its type and shape."""
     rows = header.sample_rows
     height = {kind: sum(feature.width for feature in header.schema.of_kind(kind)) for kind in Kind}
     return {
@@ -96,10 +109,11 @@ def _layout(header: _Header) -> dict[str, tuple[str, tuple[int, ...]]]:
         "codes": ("<i4", (height[Kind.CATEGORICAL], rows)),
         "vectors": ("<f4", (height[Kind.EMBEDDING], rows)),
         **({"times": ("<f8", (rows,))} if header.timed else {}),
+        **dict.fromkeys(header.extras, ("<f8", (rows,))),
     }
 
 
-def _sample(header: _Header, data: memoryview) -> Events:
+def _arrays(header: _Header, data: memoryview) -> dict[str, NDArray[Any]]:
     features = header.schema.features
     if not 0 < len({feature.name for feature in features}) == len(features) <= MAX_COLUMNS:
         raise ValueError("its features are missing, repeated or too many")
@@ -112,7 +126,7 @@ def _sample(header: _Header, data: memoryview) -> Events:
     for name, (kind, shape) in layout.items():
         arrays[name] = np.frombuffer(data, kind, math.prod(shape)).reshape(shape).copy()
         data = data[arrays[name].nbytes :]
-    return Events(valid=np.ones(header.sample_rows, np.bool_), **arrays)
+    return arrays
 
 
 def _is_sound(feature: Feature) -> bool:
@@ -135,6 +149,28 @@ def _check(header: _Header, sample: Events) -> None:
         raise ValueError("its segment is neither a categorical feature nor part of its time")
     if np.isinf(sample.vectors).any() or header.rows < header.sample_rows:
         raise ValueError("its sample cannot have come from a fit")
+
+
+def _model_is_sound(reference: Reference) -> bool:
+    model, labels, costs = reference.model, reference.labels, reference.costs
+    named = {model.prediction, model.score} - {None}
+    if (
+        named != {f.name for f in reference.schema.features if f.output}
+        or not 0 < (model.mean_cost or 1) < math.inf
+    ):
+        return False
+    if model.prediction is None or costs is None:
+        return labels is None and costs is None
+    outputs = Outputs(reference.schema, model)
+    prediction = outputs.predictions(reference.sample)
+    numbers = [costs, prediction, outputs.confidences(reference.sample, prediction)]
+    codes = [code for code in (model.score_of, model.positive) if code is not None]
+    if labels is not None:
+        numbers.append(labels)
+        codes += np.unique(labels).tolist() if outputs.classes else []
+    return bool(
+        np.isfinite(numbers).all() and costs.min() >= 0 and set(codes) <= set(range(len(outputs.classes)))
+    )
 
 
 def _damaged(path: str | os.PathLike[str], why: str) -> InputError:

@@ -11,10 +11,14 @@ if TYPE_CHECKING:
     from monitor.comparison import compare as compare
     from monitor.drift import Alert as Alert
     from monitor.drift import AlertState as AlertState
+    from monitor.drift import Change as Change
+    from monitor.drift import ChangeKind as ChangeKind
     from monitor.errors import InputError as InputError
     from monitor.feedback.outcomes import Outcomes as Outcomes
     from monitor.feedback.review import Review as Review
+    from monitor.gate.scorer import Scorer as Scorer
     from monitor.monitor import Monitor as Monitor
+    from monitor.performance import Harm as Harm
     from monitor.reference.reference import Reference as Reference
     from monitor.results import Decision as Decision
     from monitor.results import Decisions as Decisions
@@ -30,10 +34,13 @@ _MODULES = {
     "AbstainingClassifier": "river",
     "Alert": "drift",
     "AlertState": "drift",
+    "Change": "drift",
+    "ChangeKind": "drift",
     "Comparison": "comparison",
     "Decision": "results",
     "Decisions": "results",
     "Events": "schema.events",
+    "Harm": "performance",
     "InputError": "errors",
     "Monitor": "monitor",
     "Outcomes": "feedback.outcomes",
@@ -41,6 +48,7 @@ _MODULES = {
     "Reference": "reference.reference",
     "Review": "feedback.review",
     "RiverGate": "river",
+    "Scorer": "gate.scorer",
     "Settings": "settings",
     "Status": "status",
     "Tradeoff": "tradeoff",

@@ -1,5 +1,6 @@
 """The monitor: events in, decisions and alerts out."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -8,16 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.alerts.reporter import AlertReporter
-from monitor.arrays import Ints
 from monitor.c2st.training import Executor
 from monitor.drift import Alert
-from monitor.errors import InputError
+from monitor.feedback.corrections import Corrections
+from monitor.feedback.harm import judge, usual_cost
+from monitor.feedback.outcomes import Outcomes
+from monitor.gate.cost_gate import CostGate
+from monitor.gate.intake import Batch, Intake
+from monitor.gate.scorer import Scorer
+from monitor.gate.tracking import SuspectTracker
 from monitor.performance import Harm
-from monitor.policy.builder import DecisionBuilder
 from monitor.reference.reference import Reference
 from monitor.results import Decision, Decisions
-from monitor.schema.coercion import times_of
-from monitor.schema.columns import columns_of
 from monitor.schema.events import Events
 from monitor.settings import BLOCK, Settings
 from monitor.status import Status
@@ -40,27 +43,38 @@ class Monitor:
     ('amount',)
     """
 
-    def __init__(self, reference: Reference, *, executor: Executor | None = None, **settings: Any) -> None:
+    def __init__(
+        self,
+        reference: Reference,
+        *,
+        executor: Executor | None = None,
+        outcomes: Outcomes | None = None,
+        **settings: Any,
+    ) -> None:
         """The other keywords are the fields of `Settings`.
 
         With an `executor`, the classifier for wide, fast data is trained there while decisions go on.
+        `outcomes` carries on from those of an earlier monitor with the same reference.
         """
-        mute = settings.pop("mute", ())
-        self.reference, self.executor = reference, executor
-        self.settings = Settings(mute=(mute,) if isinstance(mute, str) else tuple(mute), **settings)
-        self._calibration = reference.calibration(self.settings.mute)
-        self._learner = Learner(self._calibration, self.settings, executor)
-        self._reporter = AlertReporter(self._calibration, self._learner, self.settings)
-        self._events = 0
+        self.reference, self.executor, self.settings = reference, executor, Settings(**settings)
+        self._intake = Intake(reference, self.settings)
+        calibration, model = self._intake.calibration, reference.cost_model
         self._blocks = Blocks()
+        self._learner = Learner(calibration, self.settings, executor)
+        self._reporter = AlertReporter(calibration, self._learner, self.settings)
+        self._tracker = SuspectTracker(calibration, reference.sample, model)
+        self.cost_gate = None if model is None else CostGate(model, self.settings)
+        self._usual_cost = usual_cost(model.costs if model else None)
+        if outcomes is None and (mean_cost := reference.model.mean_cost):
+            outcomes = Outcomes(self.settings, mean_cost, model=model)
+        self.outcomes = outcomes
+        """Takes real costs or labels, which teach the gate. None unless the mean cost is known."""
+        self.events = 0
+        """How many it has been given, invalid ones included."""
 
     def encode(self, batch: Any) -> Events:
         """A pandas, polars or Arrow table, a dict of columns or a list of dicts, as events."""
-        if isinstance(batch, Events):
-            return batch
-        if not self._events:
-            self.reference.schema.require(batch)
-        return self.reference.schema.coerce(batch)
+        return self._intake.encode(batch, self.events)
 
     def decide(
         self, batch: Any, timestamps: ArrayLike | None = None, positions: ArrayLike | None = None
@@ -70,12 +84,15 @@ class Monitor:
         `timestamps` are in seconds; the reference's time column wins where events have it. `positions` seed
         each event's accept draw, and default to its index in the stream.
         """
-        events, segment = self._prepare(batch, timestamps)
-        builder = self._builder(events, positions)
-        return builder.build(self._learn(events, segment, builder))
+        prepared = self._intake.prepare(batch, timestamps, self.events)
+        prepared.begin(positions, self._learner.policy.raised_d)
+        alerts = self._learn(prepared, deciding=True)
+        if self.cost_gate is not None:
+            self.cost_gate.decide(prepared, self._corrections)
+        return prepared.builder.build(alerts)
 
     def decide_one(self, event: Mapping[str, Any], timestamp: float | None = None) -> Decision:
-        if not self._events:
+        if not self.events:
             self.reference.schema.require([event])
         return self.decide(
             self.reference.schema.coerce_one(event), None if timestamp is None else [timestamp]
@@ -83,16 +100,27 @@ class Monitor:
 
     def observe(self, batch: Any, timestamps: ArrayLike | None = None) -> tuple[Alert, ...]:
         """Learn from the next events without deciding on them."""
-        return self._learn(*self._prepare(batch, timestamps), None)
+        if self.cost_gate is not None:
+            # Its d is solved on the latest events' intervals, so they are needed all the same.
+            return self.decide(batch, timestamps).alerts
+        return self._learn(self._intake.prepare(batch, timestamps, self.events), deciding=False)
 
     def score(
         self, batch: Any, positions: ArrayLike | None = None, timestamps: ArrayLike | None = None
     ) -> Decisions:
         """Decide on events with the policy now in force, without learning from them."""
-        events, _ = self._prepare(batch, timestamps)
-        builder = self._builder(events, positions)
-        self._weigh(events[events.valid], builder)
-        return builder.build(())
+        return self.scorer().score(batch, positions, timestamps)
+
+    def scorer(self) -> Scorer:
+        """The policy now in force, frozen, for another thread to score events with."""
+        learner, pricing = (
+            self._learner,
+            self.cost_gate.pricing(self._corrections) if self.cost_gate else None,
+        )
+        suspects = self._tracker.suspects
+        return Scorer(
+            self._intake, self.events, learner.policy, learner.drift, learner.score, suspects, pricing
+        )
 
     def resume_alert(self, began_time: float | None = None) -> None:
         """Carry on an alert that an earlier process announced: it makes no record until it changes."""
@@ -100,64 +128,54 @@ class Monitor:
             self._learner.update_soon()
         self._reporter.resume(began_time)
 
+    @property
+    def harm(self) -> Harm:
+        """Whether the stream as it is now costs more than the reference did."""
+        alert, since = self._reporter.alert, -math.inf
+        if alert is not None:
+            since = alert.began_index if alert.began_time is None else alert.began_time
+        realised = self.outcomes.recent.cost_since(since) if self.outcomes else None
+        estimated = self.cost_gate.recent_cost() if self.cost_gate else None
+        return judge(self._usual_cost, alert is not None, estimated, realised)
+
     def status(self) -> Status:
-        status = self._reporter.status(self.reference.id, self._events)
-        return replace(status, harm=Harm.UNKNOWN if status.drift_active else Harm.HARMLESS)
+        status = replace(self._reporter.status(self.reference.id, self.events), harm=self.harm)
+        if (gate := self.cost_gate) is None or self.outcomes is None:
+            return status
+        model = gate.status(self.outcomes.mean_cost, self.outcomes.recent.performance(gate.scorecard))
+        d, bound = gate.bound(status.worst_case_cost) if gate.decides else (status.d, status.worst_case_cost)
+        return replace(status, d=d, worst_case_cost=bound, model=model)
 
-    def _prepare(self, batch: Any, timestamps: ArrayLike | None) -> tuple[Events, Ints]:
-        events = self.encode(batch)
-        if timestamps is not None:
-            times = times_of(_one_each(columns_of({"time": timestamps})["time"], len(events), "timestamps"))
-            events = events.timed(np.where(np.isfinite(times), times, np.nan))
-        if not self._events:
-            self._calibration.segments.require_times(events)
-        return self._calibration.segments.apply(events)
+    @property
+    def _corrections(self) -> Corrections:
+        return Corrections() if self.outcomes is None else self.outcomes.corrections
 
-    def _builder(self, events: Events, positions: ArrayLike | None) -> DecisionBuilder:
-        given = (
-            None
-            if positions is None
-            else _one_each(np.asarray(positions, np.uint64), len(events), "positions")
-        )
-        views, d = self._calibration.views, self._learner.policy.raised_d
-        return DecisionBuilder(events, self._events, given, views, self.settings.seed, d)
-
-    def _learn(self, events: Events, segment: Ints, builder: DecisionBuilder | None) -> tuple[Alert, ...]:
-        blocks = self._blocks
-        blocks.add(events, segment, self._events)
-        self._events += len(events)
-        alerts = self._learn_blocks(builder) if blocks.ready else ()
+    def _learn(self, batch: Batch, *, deciding: bool) -> tuple[Alert, ...]:
+        blocks, learner = self._blocks, self._learner
+        blocks.add(batch.events, batch.segment, self.events)
+        self.events += len(batch.events)
+        alerts = self._learn_blocks(batch if deciding else None) if blocks.ready else ()
         rest = blocks.hold()
-        if builder is not None:
-            self._weigh(rest, builder)
+        if deciding and not learner.policy.is_idle:
+            self.scorer().weigh(batch, rest)
         return alerts
 
     @np.errstate()
-    def _learn_blocks(self, builder: DecisionBuilder | None) -> tuple[Alert, ...]:
+    def _learn_blocks(self, batch: Batch | None) -> tuple[Alert, ...]:
         """Each block is weighed by the policy that was in force before it."""
         # numpy copies broadcast rows that are shorter than its buffer. `errstate` restores the size.
         np.setbufsize(NUMPY_BUFFER)
         learner, blocks, alerts = self._learner, self._blocks, []
         while blocks.ready:
-            ready, stretch = blocks.peek(learner.room, self._calibration.views)
+            ready, stretch = blocks.peek(learner.room, self._intake.calibration.views)
             policy, drift = learner.policy, learner.drift
             learned = learner.learn(stretch, ready.unseen, self._reporter.alert is not None)
             new = slice(blocks.take(learned.blocks), learned.blocks * BLOCK)
-            if builder is not None:
-                builder.add(policy, drift, learned.cells[:, new], learned.scores[new])
-                builder.set_threshold(learner.policy.raised_d)
+            if batch is not None:
+                batch.add(policy, drift, self._tracker.suspects, learned.cells[:, new], learned.scores[new])
+                batch.builder.set_threshold(learner.policy.raised_d)
+            if learner.policy is not policy:
+                self._tracker.update(learner)
             if learned.updated and (alert := self._reporter.announce()):
                 alerts.append(alert)
         return tuple(alerts)
-
-    def _weigh(self, valid: Events, builder: DecisionBuilder) -> None:
-        learner = self._learner
-        if not learner.policy.is_idle and len(valid):
-            scored = learner.score(self._calibration.views.encode(valid))
-            builder.add(learner.policy, learner.drift, *scored)
-
-
-def _one_each(values: np.ndarray, events: int, name: str) -> np.ndarray:
-    if values.shape != (events,):
-        raise InputError(f"There are {events} events but {values.size} {name}; give one for each event.")
-    return values

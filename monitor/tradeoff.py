@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from monitor.arrays import Ints
-from monitor.feedback.outcomes import cost_per_event, scale
+from monitor.feedback.costs import cost_per_event, scale
 from monitor.monitor import Monitor
 from monitor.results import Decisions
 

@@ -16,6 +16,7 @@ LAYERS = [
     *(f"monitor.{name}" for name in ("performance", "status")),
     *(f"monitor.{name}" for name in ("schema", "inference", "views", "detection", "policy", "risk")),
     *(f"monitor.{name}" for name in ("reference", "c2st", "comparison", "stream", "alerts", "feedback")),
+    "monitor.gate",
     "monitor",
     "connectors",
     *(f"connectors.{name}" for name in ("codecs", "files", "replay", "web")),

@@ -16,6 +16,8 @@ class BoundedMap:
     def __init__(self, capacity: int) -> None:
         self._run_length = -(-capacity // RUNS)
         self._runs: deque[tuple[Ints, Floats]] = deque(maxlen=RUNS + 1)
+        self.most = (RUNS + 1) * self._run_length
+        """It never holds more entries."""
 
     def get(self, keys: Ints) -> Floats:
         """NaN for a key that was never added, or has been forgotten."""
@@ -27,10 +29,14 @@ class BoundedMap:
             found[order[hits]] = values[at[hits]]
         return found
 
-    def add(self, keys: Ints, values: Floats) -> Ints:
-        """Keep the first value of each key that is new, and return those rows in order."""
+    def new(self, keys: Ints) -> Ints:
+        """The place of the first of each key that it does not hold, in order."""
         rows = np.sort(np.unique(keys, return_index=True)[1])
-        rest = rows = rows[np.isnan(self.get(keys[rows]))]
+        return rows[np.isnan(self.get(keys[rows]))]
+
+    def insert(self, keys: Ints, values: Floats) -> None:
+        """The keys must be `new`."""
+        rest: Ints = np.arange(len(keys))
         while len(rest):
             has_room = self._runs and len(self._runs[-1][0]) < self._run_length
             known, held = self._runs.pop() if has_room else (keys[:0], np.empty(0))
@@ -38,4 +44,3 @@ class BoundedMap:
             some = some[np.argsort(keys[some])]
             at = np.searchsorted(known, keys[some])
             self._runs.append((np.insert(known, at, keys[some]), np.insert(held, at, values[some])))
-        return rows

@@ -2,6 +2,8 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 from monitor.arrays import Floats
 from monitor.drift import AlertState
@@ -23,6 +25,8 @@ Less is quicker on a model that is often wrong, but misses a doubling of rare, l
 
 @dataclass(frozen=True, slots=True)
 class CostAlert:
+    """One change in the cost alert."""
+
     state: AlertState
     outcomes: int
     """How many outcomes of accepted events had been counted when it changed."""
@@ -37,13 +41,16 @@ class CostAlarm:
     """
 
     def __init__(self) -> None:
-        from river.drift import ADWIN  # takes over a second
-
-        self._window = ADWIN(clock=CHECK_EVERY)
         self._deviation = 0.0
         self.outcomes = 0
         self.cost = math.nan
         self.is_on = False
+
+    @cached_property
+    def _window(self) -> Any:
+        from river.drift import ADWIN  # takes over a second, and many monitors never get an outcome
+
+        return ADWIN(clock=CHECK_EVERY)
 
     def update(self, costs: Floats) -> tuple[CostAlert, ...]:
         alerts = []

@@ -8,21 +8,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.arrays import Flags, Floats, Ints
+from monitor.arrays import Flags, Floats
 from monitor.drift import AlertState
 from monitor.errors import InputError
-from monitor.feedback.bounded_map import BoundedMap
+from monitor.feedback.corrections import CorrectionLearner, Corrections
 from monitor.feedback.cost_alarm import CostAlarm, CostAlert
-from monitor.policy.draw import position_of
-from monitor.results import REASONS, Decisions, Reason
+from monitor.feedback.costs import bounded, cost_per_event, costs_of, read_outcomes
+from monitor.feedback.matching import DECIDED, OUTCOME, KeyedRows, Rows, decided_rows, keys_of
+from monitor.feedback.recent import RecentOutcomes
+from monitor.results import INVALID, Decisions
+from monitor.risk.cost_model import CostModel
 from monitor.settings import Settings
 
 REMEMBERED = 2**21
-"""Decisions, and as many outcomes: 72 MB when both are full."""
-LARGEST_COST = 1e9
-"""Times the mean. Anything larger is a placeholder, and would overflow a variance."""
+"""Decisions, and as many outcomes: 185 MB when both are full."""
 KEPT_ALERTS = 50
-_INVALID = REASONS.index(Reason.INVALID_EVENT)
+MOST_WEIGHT = 5.0
+"""Where only accepted events get an outcome, one stands for at most so many like it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,73 +42,88 @@ class OutcomeStatus:
     counted: int
     """Outcomes of accepted events."""
     abstained: int
-    """Outcomes of refused events. The model's answer was not used, so they count for nothing."""
+    """Outcomes of refused events. They teach the gate, but are no part of the accepted cost."""
     repeated: int
     unmatched: int
     """Outcomes that came with no decision to match. One is still counted if its decision follows."""
     invalid: int
+    cost_without_gate: float = math.nan
+    """The mean of the latest outcomes, if refused events have them too."""
 
 
 class Outcomes:
     """Joins outcomes to decisions, in whichever order they come. The first of each, per id, is the one kept.
 
-    `mean_cost` is the model's mean cost per event on the reference, in the outcomes' own unit.
+    `mean_cost` is the model's mean cost per event on the reference, in the outcomes' own unit. With a
+    `model`, an outcome may be a label, and corrects the estimates of events like its own.
     """
 
-    def __init__(self, settings: Settings, mean_cost: float, remembered: int = REMEMBERED) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        mean_cost: float,
+        remembered: int = REMEMBERED,
+        model: CostModel | None = None,
+    ) -> None:
         if not 0 < mean_cost < math.inf:
             raise InputError(f"The mean cost must be a finite number above 0, not {mean_cost}.")
-        self.mean_cost, self._settings = mean_cost, settings
-        self._decided, self._costs = BoundedMap(remembered), BoundedMap(remembered)
-        self._alarm = CostAlarm()
+        self.mean_cost, self.model, self._settings = mean_cost, model, settings
+        self.recent = RecentOutcomes(settings.window, settings.abstain_cost)
+        self._decided, self._outcomes = KeyedRows(DECIDED, remembered), KeyedRows(OUTCOME, remembered)
+        self._learner, self._alarm = CorrectionLearner(), CostAlarm()
         self._alerts: deque[CostAlert] = deque(maxlen=KEPT_ALERTS)
-        self._recent: Flags = np.empty(0, bool)
+        self._refusals: Flags = np.empty(0, bool)
         self._fired = self._abstained = self._repeated = self._unmatched = self._invalid = 0
+
+    @property
+    def corrections(self) -> Corrections:
+        return self._learner.corrections
 
     def expect(
         self, ids: ArrayLike, decisions: Decisions, among: Flags | None = None
     ) -> tuple[CostAlert, ...]:
         """Remember the decisions on the events with these ids, or only those `among` them."""
-        keys, rows = _keys(ids, len(decisions), "decisions"), slice(None) if among is None else among
-        self._note(decisions.reason_code[rows])
-        return self._remember(keys[rows], decisions.accepted[rows])
+        keys, rows = keys_of(ids, len(decisions), "decisions"), slice(None) if among is None else among
+        return self.remember(keys[rows], self.note(decisions, rows))
 
     def record(
-        self, ids: ArrayLike, costs: ArrayLike, accepted: ArrayLike | None = None
+        self,
+        ids: ArrayLike,
+        costs: ArrayLike | None = None,
+        accepted: ArrayLike | None = None,
+        labels: Any = None,
     ) -> tuple[CostAlert, ...]:
         """Count outcomes. Those that say whether they were `accepted` (None if not) need no `expect`."""
-        scaled = scale(costs, self.mean_cost)
-        keys, usable = _keys(ids, len(scaled), "costs"), ~np.isnan(scaled)
+        outcomes = read_outcomes(costs, labels, self.mean_cost, self.model)
+        keys, usable = keys_of(ids, len(outcomes), "outcomes"), _has_any(outcomes)
         self._invalid += int(np.count_nonzero(~usable))
         alerts: tuple[CostAlert, ...] = ()
         if accepted is not None:
             told = np.asarray(accepted, float)
             rows = usable & ~np.isnan(told)
-            alerts = self._remember(keys[rows], told[rows] == 1)
-        keys, scaled = keys[usable], scaled[usable]
-        new = self._costs.add(keys, scaled)
-        verdicts = self._decided.get(keys[new])
-        matched = ~np.isnan(verdicts)
+            decided = decided_rows(int(rows.sum()))
+            decided["accepted"] = told[rows] == 1
+            alerts = self.remember(keys[rows], decided)
+        keys, outcomes = keys[usable], outcomes[usable]
+        new = self._outcomes.add(keys, outcomes)
+        matched, decided = self._decided.get(keys[new])
         self._repeated += len(keys) - len(new)
         self._unmatched += int(np.count_nonzero(~matched))
-        return alerts + self._count(verdicts[matched] == 1, scaled[new][matched])
+        return alerts + self.count(decided, outcomes[new][matched])
 
-    def add(self, decisions: Decisions, costs: ArrayLike) -> tuple[CostAlert, ...]:
-        """Where costs are at hand with the decisions, and so need no ids. NaN is a missing outcome."""
-        scaled = scale(costs, self.mean_cost)
-        if len(scaled) != len(decisions):
-            raise InputError(f"There are {len(decisions)} decisions but {len(scaled)} costs.")
-        usable = ~np.isnan(scaled)
-        self._invalid += int(np.count_nonzero(~usable & ~np.isnan(np.asarray(costs, float))))
-        self._note(decisions.reason_code)
-        return self._count(decisions.accepted[usable], scaled[usable])
+    def add(
+        self, decisions: Decisions, costs: ArrayLike | None = None, labels: Any = None
+    ) -> tuple[CostAlert, ...]:
+        """Where outcomes are at hand with the decisions, and so need no ids. NaN is a missing outcome."""
+        outcomes = self.read(len(decisions), costs, labels)
+        return self.count(self.note(decisions), outcomes)
 
     def status(self) -> OutcomeStatus:
         # Abstentions seldom have outcomes, so their share comes from the decisions.
-        alarm, abstention = self._alarm, float(self._recent.mean()) if len(self._recent) else 0.0
+        alarm = self._alarm
         return OutcomeStatus(
             alarm.cost,
-            cost_per_event(alarm.cost, abstention, self._settings.abstain_cost),
+            cost_per_event(alarm.cost, self._abstention, self._settings.abstain_cost),
             alarm.is_on,
             self._fired,
             tuple(self._alerts),
@@ -115,50 +132,66 @@ class Outcomes:
             self._repeated,
             self._unmatched,
             self._invalid,
+            self.recent.cost_without_gate,
         )
 
-    def _note(self, reasons: Ints) -> None:
-        """The bound is over valid events."""
-        self._recent = np.append(self._recent, reasons[reasons != _INVALID] != 0)[-self._settings.window :]
+    def read(self, decisions: int, costs: ArrayLike | None, labels: Any) -> Rows:
+        """One outcome for each of so many decisions, for `count`."""
+        outcomes = read_outcomes(costs, labels, self.mean_cost, self.model)
+        if len(outcomes) != decisions:
+            raise InputError(f"There are {decisions} decisions but {len(outcomes)} outcomes.")
+        if costs is not None:
+            self._invalid += int(np.count_nonzero(~_has_any(outcomes) & ~np.isnan(np.asarray(costs, float))))
+        return outcomes
 
-    def _remember(self, keys: Ints, accepted: Flags) -> tuple[CostAlert, ...]:
-        new = self._decided.add(keys, accepted.astype(float))
-        costs = self._costs.get(keys[new])
-        early = ~np.isnan(costs)
-        return self._count(accepted[new][early], costs[early])
+    def note(self, decisions: Decisions, rows: Flags | slice = slice(None)) -> Rows:
+        """Take note of new decisions. Returns what `remember` and `count` need of them."""
+        reasons = decisions.reason_code[rows]
+        refusals = reasons[reasons != INVALID] != 0
+        self._refusals = np.append(self._refusals, refusals)[-self._settings.window :]
+        self._learner.wait(len(reasons))
+        decided = decided_rows(len(decisions))
+        decided["accepted"], decided["accept_probability"] = decisions.accepted, decisions.accept_probability
+        decided["abstention"] = refusals.mean() if len(refusals) else 0
+        index = decisions.first_index + np.arange(len(decisions))
+        decided["stamp"] = index if decisions.times is None else decisions.times
+        for name in ("stratum", "prior", "unit", "prediction", "confidence") if decisions.estimates else ():
+            decided[name] = getattr(decisions.estimates, name)
+        return decided[rows]
 
-    def _count(self, accepted: Flags, costs: Floats) -> tuple[CostAlert, ...]:
-        self._abstained += int(np.count_nonzero(~accepted))
-        alerts = self._alarm.update(costs[accepted])
+    def remember(self, keys: Any, decided: Rows) -> tuple[CostAlert, ...]:
+        """`expect` for decisions as rows, such as those of an earlier process."""
+        new = self._decided.add(keys, decided)
+        early, outcomes = self._outcomes.get(keys[new])
+        return self.count(decided[new][early], outcomes)
+
+    def count(self, decided: Rows, outcomes: Rows) -> tuple[CostAlert, ...]:
+        """Learn from outcomes that are joined to their decisions."""
+        costs = costs_of(decided, outcomes, self.model)
+        if not (known := ~np.isnan(costs)).any():
+            return ()
+        decided, costs = decided[known], costs[known]
+        plausible = bounded(costs, decided["prior"], self.model)
+        self.recent.add(decided, costs, plausible, outcomes["label"][known])
+        self._teach(decided, plausible)
+        self._abstained += int(np.count_nonzero(~decided["accepted"]))
+        alerts = self._alarm.update(costs[decided["accepted"]])
         self._alerts.extend(alerts)
         self._fired += sum(alert.state is AlertState.FIRING for alert in alerts)
         return alerts
 
+    def _teach(self, decided: Rows, costs: Floats) -> None:
+        known, weights = decided["stratum"] >= 0, np.ones(len(costs))
+        if not self.recent.cover_abstentions:
+            chance = np.where(decided["accepted"], decided["accept_probability"], 1).astype(float)
+            weights = 1 / chance.clip(1 / MOST_WEIGHT)
+        self._learner.learn(decided["stratum"][known], (costs - decided["prior"])[known], weights[known])
 
-def scale(costs: ArrayLike, mean_cost: float) -> Floats:
-    """NaN for what is no cost: the bound holds only where none is negative."""
-    try:
-        given = np.asarray(costs, float).ravel()
-    except (TypeError, ValueError) as error:
-        raise InputError(f"Costs must be numbers: {error}") from None
-    return np.where((given >= 0) & (given <= LARGEST_COST * mean_cost), given, np.nan) / mean_cost
-
-
-def cost_per_event(accepted_cost: float, abstention: float, abstain_cost: float) -> float:
-    """(1 - a) * c + a * k, which needs no c where everything is refused."""
-    return abstain_cost if abstention == 1 else (1 - abstention) * accepted_cost + abstention * abstain_cost
+    @property
+    def _abstention(self) -> float:
+        return float(self._refusals.mean()) if len(self._refusals) else 0.0
 
 
-def _keys(ids: Any, count: int, beside: str) -> Ints:
-    if len(ids) != count:
-        raise InputError(f"There are {count} {beside} but {len(ids)} ids; give one for each.")
-    if isinstance(ids, np.ndarray) and ids.dtype.kind in "iu" and ids.min(initial=0) >= 0:
-        return ids.astype(np.uint64)
-    return np.fromiter(map(_key, ids), np.uint64, count)
-
-
-def _key(own: Any) -> int:
-    """17, 17.0 and "17" are one id."""
-    text = str(int(own) if isinstance(own, float) and own.is_integer() else own)
-    whole = len(text) <= len(str(2**64)) and text.isdecimal() and text == str(int(text)) and int(text) < 2**64
-    return int(text) if whole else position_of(text.encode(errors="replace"))
+def _has_any(outcomes: Rows) -> Flags:
+    known: Flags = ~(np.isnan(outcomes["cost"]) & np.isnan(outcomes["label"]))
+    return known

@@ -1,6 +1,8 @@
 """The minimax rule: accept with probability min(1, d / w), with the d of least worst-case cost.
 
 `ratios` are the density ratios w of a sample of live events, shape (n,). Each is above 0, or infinite.
+An event's expected cost lies from `low` to `high`, and an abstention costs k. The worst case may add cost
+anywhere within those intervals, up to a `budget` on the reference: 1 - E_ref[low]. The defaults know nothing.
 """
 
 import numpy as np
@@ -13,16 +15,43 @@ def accept_probability(ratios: Floats, d: float | Floats) -> Floats:
     return np.minimum(1.0, d / ratios)
 
 
-def worst_case_cost(ratios: Floats, d: float, abstain_cost: float) -> float:
-    """J(d) = d + k * mean(1 - pi)."""
-    return d + abstain_cost * float(np.mean(1.0 - accept_probability(ratios, d)))
+def accept_within(ratios: Floats, d: float, abstain_cost: float, low: Floats, high: Floats) -> Floats:
+    """pi = 0 where low >= k, 1 where high <= k, and min(1, d / w) between."""
+    return np.where(
+        low >= abstain_cost, 0.0, np.where(high <= abstain_cost, 1.0, accept_probability(ratios, d))
+    )
 
 
-def solve_threshold(ratios: Floats, abstain_cost: float) -> float:
-    """The d that minimises J, exactly: the smallest with mean(1{w > d} / w) <= 1 / k."""
-    descending = np.sort(ratios)[::-1]
-    refused = np.searchsorted(np.cumsum(1.0 / descending), len(ratios) / abstain_cost, side="right")
-    return float(descending[refused]) if refused < len(ratios) else 0.0
+def worst_case_cost(
+    ratios: Floats,
+    d: float,
+    abstain_cost: float,
+    low: Floats | float = 0.0,
+    high: Floats | float = np.inf,
+    budget: float = 1.0,
+) -> float:
+    """J(d) = mean(min(low, k)) + d * budget + mean(doubt * max(0, 1 - d / w))."""
+    unexplained = _doubt(abstain_cost, low, high) * (1.0 - accept_probability(ratios, d))
+    return float(np.mean(np.minimum(low, abstain_cost)) + d * budget + np.mean(unexplained))
+
+
+def solve_threshold(
+    ratios: Floats,
+    abstain_cost: float,
+    low: Floats | float = 0.0,
+    high: Floats | float = np.inf,
+    budget: float = 1.0,
+) -> float:
+    """The d that minimises J, exactly: the smallest with mean(doubt * 1{w > d} / w) <= budget."""
+    order = np.argsort(ratios)[::-1]
+    spent = np.cumsum((_doubt(abstain_cost, low, high) / abstain_cost / ratios)[order])
+    refused = np.searchsorted(spent, len(ratios) * budget / abstain_cost, side="right")
+    return float(ratios[order[refused]]) if refused < len(ratios) else 0.0
+
+
+def _doubt(abstain_cost: float, low: Floats | float, high: Floats | float) -> Floats:
+    """min(high, k) - min(low, k)."""
+    return np.asarray(np.minimum(high, abstain_cost) - np.minimum(low, abstain_cost))
 
 
 def threshold_for_rate(ratios: Floats, abstain_rate: float) -> float:

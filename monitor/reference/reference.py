@@ -2,18 +2,22 @@
 
 import hashlib
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from monitor.arrays import Floats
 from monitor.errors import InputError
-from monitor.inference.inference import Finding, infer_schema
+from monitor.inference.inference import Finding
 from monitor.inference.sorting import sorting_feature
 from monitor.reference.calibration import Calibration
 from monitor.reference.insight import Insight
 from monitor.reference.joining import scattered
+from monitor.risk.cost_model import FEWEST_ERRORS, CostModel
+from monitor.risk.inference import infer_with_model, name_columns
+from monitor.risk.model import ModelColumns, Outputs
 from monitor.schema.columns import columns_of
 from monitor.schema.events import Events
 from monitor.schema.names import ABSENT, match
@@ -33,13 +37,22 @@ RUNS = 32
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """A schema and a sample of rows in time order. All else is derived from them."""
+    """A schema and a sample of rows in time order. All else is derived from them.
+
+    >>> reference = Reference.fit({"amount": np.random.default_rng(0).normal(40, 5, 2000)})
+    >>> [(feature.name, feature.kind.value) for feature in reference.schema.features]
+    [('amount', 'numeric')]
+    """
 
     schema: Schema
     sample: Events
     rows: int
     """How many rows the sample was taken from."""
     segment: str | None = None
+    model: ModelColumns = field(default_factory=ModelColumns)
+    labels: Floats | None = None
+    costs: Floats | None = None
+    """Those of the sample's rows, where the model's predictions are known too."""
     findings: tuple[Finding, ...] = field(default=(), repr=False)
     """Why `fit` gave each column its kind. Not stored."""
     sorted_by: str | None = field(default=None, repr=False)
@@ -54,6 +67,11 @@ class Reference:
         numeric: Collection[str] = (),
         time: str | None = None,
         segment: str | None = None,
+        prediction: str | None = None,
+        score: str | None = None,
+        score_of: str | None = None,
+        label: str | None = None,
+        cost: str | None = None,
         reviewed: int = 0,
     ) -> "Reference":
         """Learn from a pandas, polars or Arrow table, a dict of columns or a list of dicts.
@@ -61,6 +79,9 @@ class Reference:
         Rows are taken to be in time order unless the column `time` orders them. `segment` names a column,
         or "hour" or "weekday" of the event time, whose mix may change freely. The last `reviewed` rows
         were picked for review, and so are no stretch of the stream.
+
+        `prediction`, `score`, `label` and `cost` name the model's columns. `score_of` says what the
+        score is the probability of, where the predictions do not show it: "predicted", or a class.
         """
         columns = columns_of(table)
         if segment is not None:
@@ -73,9 +94,9 @@ class Reference:
                     f"The segment {segment!r} is not a column. Name one, or use 'hour' or 'weekday' together "
                     "with a time column."
                 )
-        schema, findings = infer_schema(
-            columns, ignore=ignore, categorical=categorical, numeric=numeric, time=time
-        )
+        names = name_columns(columns, prediction=prediction, score=score, label=label, cost=cost)
+        options = {"ignore": ignore, "categorical": categorical, "numeric": numeric}
+        schema, findings, model = infer_with_model(columns, names, score_of, time, **options)
         events = schema.coerce(columns)
         usable = np.flatnonzero(events.valid)
         order, picked = np.split(usable, [np.searchsorted(usable, len(events) - reviewed)])
@@ -88,8 +109,12 @@ class Reference:
             order = np.random.default_rng(0).permutation(order)
         room = min(MAX_ROWS, MAX_VALUES // sum(feature.width for feature in schema.features))
         kept = order[_runs(len(order), max(room, 4 * RUNS * BLOCK))]
-        sample = replace(events[scattered(kept, picked, in_place=len(kept) < len(order))], unseen=None)
-        reference = Reference(schema, sample, len(usable), segment, findings, sorted_by)
+        kept = scattered(kept, picked, in_place=len(kept) < len(order))
+        sample = replace(events[kept], unseen=None)
+        labels, costs = (None if each is None else each[kept] for each in (model.labels, model.costs))
+        reference = Reference(
+            schema, sample, len(usable), segment, model.columns, labels, costs, findings, sorted_by
+        )
         distinct = round(reference.calibration().distinct * len(sample))
         if distinct < min(MIN_ROWS, len(sample) // 2):
             raise InputError(
@@ -102,10 +127,20 @@ class Reference:
         """Eight hex digits that change whenever the content does."""
         features = [(f.name, f.kind.value, f.width, f.categories) for f in self.schema.features]
         digest = hashlib.sha256(repr((features, self.schema.time, self.rows, self.segment)).encode())
-        for values in (self.sample.numbers, self.sample.codes, self.sample.vectors, self.sample.times):
+        if self.model != ModelColumns():
+            digest.update(repr(astuple(self.model)).encode())
+        sample = self.sample
+        for values in (sample.numbers, sample.codes, sample.vectors, sample.times, self.labels, self.costs):
             if values is not None:
                 digest.update(np.ascontiguousarray(values).data)
         return digest.hexdigest()[:8]
+
+    @cached_property
+    def cost_model(self) -> CostModel | None:
+        """None without the model's predictions, or with too few of its errors to learn from."""
+        if self.costs is None or np.count_nonzero(self.costs) < FEWEST_ERRORS:
+            return None
+        return CostModel(Outputs(self.schema, self.model), self.sample, self.labels, self.costs)
 
     @cached_property
     def insight(self) -> Insight:

@@ -1,0 +1,33 @@
+"""Whether a stream costs more than the reference did."""
+
+import numpy as np
+
+from monitor.arrays import Floats
+from monitor.feedback.cost_alarm import ALLOWED
+from monitor.performance import Band, Harm
+
+STRETCH = 1024
+"""Rows over which the reference's cost is averaged to see how far it wanders."""
+WANDER_DEVIATIONS = 2.0
+MOST_ALLOWED = 1.5
+"""However much the reference's cost wanders, half as much again is harm."""
+
+
+def usual_cost(costs: Floats | None) -> float:
+    """The top of the usual range of mean cost, from the reference's `costs` in their order."""
+    if costs is None or len(costs) < 2 * STRETCH:
+        return ALLOWED
+    means = [part.mean() for part in np.array_split(costs, len(costs) // STRETCH)]
+    return float(np.clip(1 + WANDER_DEVIATIONS * np.std(means), ALLOWED, MOST_ALLOWED))
+
+
+def judge(usual: float, drifting: bool, estimated: Band | None, realised: Band | None) -> Harm:
+    """`realised` is the cost of the events since the drift began, or of the latest if there is no drift.
+
+    An estimate misses most of a rise in cost, so a low one clears nothing.
+    """
+    evidence = realised or estimated
+    if evidence is not None and evidence.low > usual:
+        return Harm.HARMFUL
+    cleared = realised is not None and realised.high <= max(usual, MOST_ALLOWED)
+    return Harm.UNKNOWN if drifting and not cleared else Harm.HARMLESS

@@ -1,0 +1,63 @@
+"""What a drift says against single events: which of their values may be wrong, and where they have gone."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from monitor.arrays import Flags, Floats, Ints
+from monitor.detection.forecast import Forecast
+from monitor.drift import Drift
+from monitor.gate.lookup import Lookup
+from monitor.views.cells import CELLS
+from monitor.views.views import Views
+
+SUSPECT = 0.6
+"""A value that is wrong with more than this chance is hidden from the second model."""
+
+
+@dataclass(frozen=True)
+class Suspects:
+    """Of the events in a cell with ratio w, a share 1 - 1 / w is in excess, and so may be wrong."""
+
+    views: Ints = field(default_factory=lambda: np.empty(0, np.intp))
+    """The active views of the features that the drift names."""
+    features: tuple[str, ...] = ()
+    chances: Floats = field(default_factory=lambda: np.empty((0, CELLS)))
+    lookup: Lookup = field(default_factory=Lookup)
+
+    @staticmethod
+    def of(views: Views, forecast: Forecast | None, drift: Drift, lookup: Lookup) -> "Suspects":
+        if forecast is None:
+            return Suspects(lookup=lookup)
+        active = np.flatnonzero(forecast.active & views.gating)
+        chances = 1 - 1 / forecast.ratios[active].clip(1)
+        kept = (chances.max(axis=1) > SUSPECT) & [views.features[view] in drift.features for view in active]
+        names = tuple(str(views.features[view]) for view in active[kept])
+        return Suspects(active[kept], names, np.where(chances > SUSPECT, chances, 0)[kept], lookup)
+
+
+class Suspicion:
+    """Collects that for one batch, a stretch at a time, as the forecast changes under it."""
+
+    def __init__(self, events: int) -> None:
+        self._events = events
+        self.chances: dict[str, Floats] = {}
+        """For each feature with a suspect value, the chance that each event's is wrong."""
+        self.excess = np.zeros(events)
+        """What the reference cost, beyond its estimates, where each event lies."""
+
+    def add(self, suspects: Suspects, cells: Ints, rows: Ints, ratios: Floats) -> None:
+        for view, feature, chances in zip(suspects.views, suspects.features, suspects.chances, strict=True):
+            self._raise(feature, rows, chances.take(cells[view]))
+        if suspects.lookup.excess.any():
+            self.excess[rows] = suspects.lookup.excess_at(ratios)
+
+    def add_outside(self, features: list[str], outside: Flags) -> None:
+        """`outside` is (features, n)."""
+        for row in np.flatnonzero(outside.any(axis=1)):
+            self._raise(features[row], np.flatnonzero(outside[row]), 1.0)
+
+    def _raise(self, feature: str, rows: Ints, chances: Floats | float) -> None:
+        if feature not in self.chances:
+            self.chances[feature] = np.zeros(self._events, np.float32)
+        self.chances[feature][rows] = np.maximum(self.chances[feature][rows], chances)

@@ -1,0 +1,1 @@
+"""What a model's answer is expected to cost, learned from the reference."""

@@ -1,0 +1,16 @@
+"""Strata: groups of events whose estimates are likely to be wrong in the same way."""
+
+import numpy as np
+
+from monitor.arrays import Floats, Ints
+
+COST_EDGES = 2.0 ** np.arange(-2, 5)
+ADDED_EDGES = np.array([0.01, 1, 4, 16])
+SHAPE = (len(COST_EDGES) + 1, len(ADDED_EDGES) + 1, 3)
+"""By the reference's estimate, by what drift adds to it, and by the second model's price."""
+STRATA = int(np.prod(SHAPE))
+
+
+def stratum_of(cost: Floats, added: Floats, price: Floats, price_edges: Floats) -> Ints:
+    pairs = (cost, COST_EDGES), (added, ADDED_EDGES), (price, price_edges)
+    return np.ravel_multi_index([edges.searchsorted(values) for values, edges in pairs], SHAPE)
