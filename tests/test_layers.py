@@ -24,7 +24,17 @@ LAYERS = [
     *(f"connectors.{name}" for name in ("platform", "demo", "cli")),
 ]
 MOST_FILES = 16
-LIBRARIES = {"monitor", "narwhals", "numpy", "river", "scipy", "sklearn", "threadpoolctl", "msgspec"}
+LIBRARIES = {
+    "monitor",
+    "dateutil",
+    "narwhals",
+    "numpy",
+    "river",
+    "scipy",
+    "sklearn",
+    "threadpoolctl",
+    "msgspec",
+}
 WORLDLY_MODULES = {
     *("asyncio", "concurrent", "multiprocessing", "subprocess", "threading", "signal"),
     *("http", "socket", "ssl", "urllib", "logging", "os", "pathlib", "pickle", "shutil", "tempfile"),

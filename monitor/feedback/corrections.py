@@ -21,6 +21,7 @@ MEMORY = 2000
 """Outcomes over which old evidence fades to a third."""
 EVENTS_AN_OUTCOME = 20
 """So many decisions fade it as much as one outcome, so that distrust ends where refusals stop outcomes."""
+WAIT_STEP = 1024
 NEWS = 1 / 64
 """The share of the evidence that must change before it is worth solving again."""
 
@@ -45,7 +46,7 @@ class CorrectionLearner:
 
     def __init__(self) -> None:
         self._outcomes, self._errors = np.zeros((2, STRATA))
-        self._news = 0.0
+        self._news, self._waited = 0.0, 0
         self._corrections = Corrections()
 
     def learn(self, stratum: Ints, errors: Floats, weights: Floats) -> None:
@@ -58,7 +59,10 @@ class CorrectionLearner:
         self._news += len(errors)
 
     def wait(self, events: int) -> None:
-        self._fade(events / EVENTS_AN_OUTCOME)
+        # In whole steps, so that the result does not depend on batching.
+        steps, self._waited = divmod(self._waited + events, WAIT_STEP)
+        for _ in range(steps):
+            self._fade(WAIT_STEP / EVENTS_AN_OUTCOME)
 
     @property
     def corrections(self) -> Corrections:

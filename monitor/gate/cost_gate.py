@@ -70,7 +70,7 @@ class CostGate:
 
     @property
     def decides(self) -> bool:
-        return self._settings.gate != "worst-case"
+        return self._settings.gate != "worst-case" and self.model.is_reliable
 
     def pricing(self, corrections: Corrections) -> Pricing:
         return Pricing(self.model, corrections, self._rule if self.decides else None)

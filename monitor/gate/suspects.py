@@ -31,7 +31,8 @@ class Suspects:
             return Suspects(lookup=lookup)
         active = np.flatnonzero(forecast.active & views.gating)
         chances = 1 - 1 / forecast.ratios[active].clip(1)
-        kept = (chances.max(axis=1) > SUSPECT) & [views.features[view] in drift.features for view in active]
+        named = np.array([views.features[view] in drift.features for view in active], bool)
+        kept = named & (chances.max(axis=1) > SUSPECT)
         names = tuple(str(views.features[view]) for view in active[kept])
         return Suspects(active[kept], names, np.where(chances > SUSPECT, chances, 0)[kept], lookup)
 

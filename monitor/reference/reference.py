@@ -15,7 +15,7 @@ from monitor.inference.sorting import sorting_feature
 from monitor.reference.calibration import Calibration
 from monitor.reference.insight import Insight
 from monitor.reference.joining import scattered
-from monitor.risk.cost_model import FEWEST_ERRORS, CostModel
+from monitor.risk.cost_model import CostModel
 from monitor.risk.inference import infer_with_model, name_columns
 from monitor.risk.model import ModelColumns, Outputs
 from monitor.schema.columns import columns_of
@@ -137,8 +137,8 @@ class Reference:
 
     @cached_property
     def cost_model(self) -> CostModel | None:
-        """None without the model's predictions, or with too few of its errors to learn from."""
-        if self.costs is None or np.count_nonzero(self.costs) < FEWEST_ERRORS:
+        """None without the model's predictions, or without any error of its to learn from."""
+        if self.costs is None or not self.costs.any():
             return None
         return CostModel(Outputs(self.schema, self.model), self.sample, self.labels, self.costs)
 

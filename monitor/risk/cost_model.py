@@ -70,6 +70,8 @@ class CostModel:
         self._binner = Binner(np.array([prediction, confidence, price]))
         self._fit_size(self._size_bins(bins, prediction, confidence, price))
         self._unit = 0.0 if classes else 1 / _typical_error(prediction, labels)
+        self.is_reliable = bool(np.count_nonzero(costs) >= FEWEST_ERRORS)
+        """Whether a gate may act on the estimates."""
         self._floor = 0.5 / np.count_nonzero(costs)
         """Half an error more than was seen: no estimate is 0."""
         self.largest_cost = float(self.costs.max())

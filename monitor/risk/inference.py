@@ -58,7 +58,7 @@ def name_columns(table: dict[str, Column], **given: str | None) -> ModelColumns:
             raise InputError(f"The table has no column {name!r}, given as `{role}`.{hint}")
         if twice := [other for other in names if names[other] == found]:
             raise InputError(f"Column {found!r} is given as both `{twice[0]}` and `{role}`. Choose one.")
-        names[role] = found
+        names[role] = str(found)
     if "score" in names and "prediction" not in names:
         raise InputError("A score is the probability of an answer, so name that too, with `prediction`.")
     return ModelColumns(**names)
@@ -99,11 +99,13 @@ def _read_model(
     costs = None
     if names.cost is not None:
         costs = _numbers(table[names.cost])
-        # Without a prediction costs only give their mean, so some may be unknown.
-        known = np.isnan(costs) if names.prediction is None else False
-        _require(table, names, "cost", np.isfinite(costs) & (costs >= 0) | known)
+        sound = np.isfinite(costs) & (costs >= 0)
+        if names.prediction is None:
+            # Then costs only give their mean, so some may be unknown.
+            return ModelTable(replace(names, mean_cost=_mean(costs[sound])), ())
+        _require(table, names, "cost", sound)
     if names.prediction is None:
-        return ModelTable(replace(names, mean_cost=_mean(costs)), ())
+        return ModelTable(names, ())
     features = [_prediction(table, names, kind)]
     if names.score is not None:
         if not features[0].categories:
@@ -162,7 +164,7 @@ def _numbers(column: Column) -> Floats:
 
 
 def _mean(costs: Floats | None) -> float | None:
-    return float(np.nanmean(costs)) if costs is not None and (costs > 0).any() else None
+    return float(costs.mean()) if costs is not None and (costs > 0).any() else None
 
 
 def _require(table: dict[str, Column], names: ModelColumns, role: str, sound: Flags) -> None:
