@@ -1,37 +1,28 @@
 """JSON messages as events. A message that cannot be read is one invalid event, never an error."""
 
-import json
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
+import numpy as np
 from msgspec.structs import astuple
 
+from connectors.codecs.envelopes import rows_of
 from connectors.codecs.event_ids import EventId, id_of, id_reader
+from connectors.codecs.items import items_of, messages_of
+from connectors.codecs.parsing import parse
+from monitor.arrays import Flags, Ints
 from monitor.limits import MAX_MESSAGE_BYTES
 from monitor.schema.events import Events
 from monitor.schema.schema import Schema
 
-_strict = msgspec.json.Decoder().decode
+__all__ = ["Decoded", "JsonDecoder", "parse"]
+
+_PerMessage = TypeVar("_PerMessage")
 _UNNAMEABLE = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
 """msgspec allows none of these in a field's name."""
-
-
-def parse(message: bytes | None) -> Any:
-    """A message's JSON value, or None where it is malformed, too large or too deeply nested."""
-    if message is None or len(message) > MAX_MESSAGE_BYTES:
-        return None
-    try:
-        try:
-            return _strict(message)
-        except (ValueError, msgspec.DecodeError):
-            # Python producers write NaN and Infinity, which are not JSON but are data. Nor should a
-            # byte-order mark, or half an emoji in an extra field, cost the event.
-            return json.loads(message)
-    except (ValueError, RecursionError):
-        return None
 
 
 def _reader_of(names: Sequence[str]) -> Callable[[bytes | None], Sequence[Any] | None]:
@@ -55,12 +46,25 @@ def _reader_of(names: Sequence[str]) -> Callable[[bytes | None], Sequence[Any] |
 
 @dataclass(frozen=True, slots=True)
 class Decoded:
+    """The events of some messages, in order. Every message gives at least one."""
+
     events: Events
     ids: list[EventId] | None
     """With an id field, each event's own id, or None where it has none."""
+    items: Ints | None = None
+    """Each event's place in its message, or ALONE. None if no message has several rows."""
+    rowless: Flags | None = None
+    """The invalid events that stand for a delete or a lone response: like a tombstone, no one's fault."""
+
+    def spread(self, per_message: _PerMessage) -> _PerMessage:
+        """An array or a batch with an entry for each message, as one with an entry for each event."""
+        entries: Any = per_message
+        return per_message if self.items is None else entries[messages_of(self.items)]
 
 
 class JsonDecoder:
+    """Turns one stream's messages into its events."""
+
     def __init__(self, schema: Schema, id_field: str | None = None) -> None:
         self._schema = schema
         self._id_in = None if id_field is None else id_reader(id_field)
@@ -76,26 +80,32 @@ class JsonDecoder:
         if self._id_at is not None:
             ids = [id_of(row[self._id_at]) if row else None for row in rows]
             rows = [row and row[: len(self._schema.fields)] for row in rows]
-        others = [] if all(rows) else [at for at, row in enumerate(rows) if row is None]
-        other_rows, other_ids = self._rows_and_ids(parse(values[at]) for at in others)
-        for place, at in enumerate(others):
-            rows[at] = other_rows[place]
-            if ids and other_ids:
-                ids[at] = other_ids[place]
+        for at in () if all(rows) else [at for at, row in enumerate(rows) if row is None]:
+            events = self.events_in(parse(values[at]))
+            if len(events) != 1:
+                return self.from_objects(map(parse, values))
+            rows[at] = self._schema.row_of(events[0])
+            if ids and self._id_in:
+                ids[at] = self._id_in(events[0])
         return Decoded(self._schema.coerce_rows(rows), ids)
 
     def from_objects(self, objects: Iterable[Any]) -> Decoded:
         """The same for messages that another codec has parsed. Anything but a mapping is invalid."""
-        rows, ids = self._rows_and_ids(objects)
-        return Decoded(self._schema.coerce_rows(rows), ids)
+        rows: list[Sequence[Any] | None] = []
+        ids: list[EventId] = []
+        counts, row_of = [], self._schema.row_of
+        for message in objects:
+            events = self.events_in(message)
+            counts.append(len(events))
+            for event in events or [message]:
+                rows.append(row_of(event) if events else None)
+                if self._id_in:
+                    ids.append(self._id_in(event))
+        decoded = self._schema.coerce_rows(rows), ids if self._id_in else None
+        if counts.count(1) == len(counts):
+            return Decoded(*decoded)
+        return Decoded(*decoded, items_of(counts), np.repeat(np.equal(counts, 0), np.maximum(counts, 1)))
 
-    def _rows_and_ids(
-        self, objects: Iterable[Any]
-    ) -> tuple[list[Sequence[Any] | None], list[EventId] | None]:
-        if self._id_in is None:
-            return list(map(self._schema.row_of, objects)), None
-        rows, ids = [], []
-        for event in objects:
-            rows.append(self._schema.row_of(event))
-            ids.append(self._id_in(event))
-        return rows, ids
+    def events_in(self, message: Any) -> list[Any]:
+        """A parsed message's rows, as this stream's reference reads it."""
+        return rows_of(message) if self._schema.unwraps else [message]

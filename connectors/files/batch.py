@@ -6,9 +6,11 @@ from typing import IO, Any, AnyStr
 
 import numpy as np
 
-from monitor.arrays import Flags
+from monitor.arrays import Flags, Ints
+from monitor.errors import InputError
 from monitor.limits import MAX_MESSAGE_BYTES
 from monitor.schema.columns import Column, transposed
+from monitor.schema.schema import Schema
 
 BATCH_ROWS = 4096
 BATCH_BYTES = 4 * 2**20
@@ -20,7 +22,26 @@ TOO_LONG = f"is longer than the limit of {MAX_MESSAGE_BYTES // 2**20} MiB"
 
 
 @dataclass(frozen=True, slots=True)
+class Reading:
+    """How to read a table's files."""
+
+    delimiter: str | None
+    decimal: str | None
+    schema: Schema | None
+    """Of the reference that will judge the rows. None for a table to fit."""
+
+    @staticmethod
+    def of(delimiter: str | None, decimal: str | None, schema: Schema | None = None) -> "Reading":
+        delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
+        if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
+            raise InputError(f"--delimiter is one character, or 'tab', not {delimiter!r}.")
+        return Reading(delimiter, decimal, schema)
+
+
+@dataclass(frozen=True, slots=True)
 class Batch:
+    """Consecutive rows of a file."""
+
     table: Any
     """A dict of columns or a list of dicts, with a row for each of the file's, bad ones included."""
     rows: int
@@ -30,6 +51,12 @@ class Batch:
     """The share of the file read so far, where that is known."""
     empty_rows: int = 0
     """How many rows of nothing but delimiters were passed over since the last batch."""
+    items: Ints | None = None
+    """Each row's place in its message, where some message has several."""
+    rowless: int = 0
+    """How many messages since the last batch held no inputs, as a delete does not."""
+    part: int = 0
+    """Which of the table's files it is from."""
 
     @property
     def valid(self) -> Flags:
@@ -41,7 +68,7 @@ class Batch:
 def empty_rows_note(rows: int) -> tuple[str, ...]:
     """They are a spreadsheet's padding, or else events in which every value is missing."""
     return (
-        f"Passed over {rows:,} rows with nothing in any cell. Write NA in one to make it an event.",
+        f"Passed over {rows:,} rows with no value in any cell. Write NA in one to make it an event.",
     ) * bool(rows)
 
 

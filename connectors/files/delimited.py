@@ -7,12 +7,12 @@ after the whole file, loses every row after a stray quote, and stops at mixed li
 import csv
 import io
 import re
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import chain, islice
+from collections.abc import Iterator
+from contextlib import suppress
+from copy import copy
+from itertools import chain, islice, tee
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import NamedTemporaryFile
 from typing import IO
 
 from connectors.files.batch import BATCH_BYTES, TOO_LONG, Batch, batch_rows, bounded_lines, columns_from
@@ -20,115 +20,88 @@ from connectors.files.decimal_marks import with_points
 from connectors.files.duck import database, literal
 from connectors.files.header import DELIMITERS, Row, header_of
 from monitor.limits import MAX_MESSAGE_BYTES
+from monitor.schema.names import DelimitedName
 
-OPENING_ROWS = 30
-SNIFFED_CHARACTERS = 2**16
-"""The sniffer's time grows with the columns that it finds."""
+OPENING_ROWS, SNIFFED_CHARACTERS = 30, 2**16
 SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = true)"
 MAX_ROW_LINES = 1000
 """A quoted cell may hold line breaks. After this many, its quote is taken to be a stray."""
-LONE_BLANK = '""\n'
-"""How a table of one column writes a missing value."""
 
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
+_FILLER = re.compile(r'(?!""$)([-=_]{2}[-=_+]*+|[\s",;|]|\.\.\.|…)*+$')
+"""Nothing but delimiters, or a rule. Two quotes alone are how a table of one column writes a null."""
 
 
 def read_delimited(file: IO[bytes], delimiter: str | None, decimal: str | None) -> Iterator[Batch]:
     csv.field_size_limit(max(csv.field_size_limit(), MAX_MESSAGE_BYTES))
     with io.TextIOWrapper(file, "utf-8-sig", "surrogateescape") as text:
-        lines = bounded_lines(text, ("\n",))
-        first_lines = list(islice(lines, OPENING_ROWS))
-        mark = delimiter or _sniff(first_lines)
-        passed: Counter[str] = Counter()
-        rows = _rows(chain(first_lines, lines), mark, passed)
-        if opening := list(islice(rows, OPENING_ROWS)):
-            start, names = header_of(opening, sniffed=None if delimiter else mark)
-            for batch in _batches(chain(opening[start + 1 :], rows), opening[start].cells, names, decimal):
-                yield replace(batch, empty_rows=passed.pop("empty", 0))
-
-
-def _sniff(lines: list[str | None]) -> str:
-    refusal = "its delimiter could not be found ({}). Give --delimiter."
-    # It reads only files, and would use up a pipe.
-    with TemporaryDirectory() as folder, database(refusal) as duck:
-        sample = Path(folder, "opening.csv")
-        # Over a line with no delimiter at all, such as a title, it would answer a comma.
-        telling = "".join(line for line in lines if line and not DELIMITERS.isdisjoint(line)) or "name\n"
-        sample.write_bytes(telling[:SNIFFED_CHARACTERS].encode(errors="replace"))
-        return str(duck.execute(SNIFF, [literal(sample)]).fetchall()[0][0])
-
-
-def _rows(lines: Iterator[str | None], delimiter: str, passed: Counter[str]) -> Iterator[Row]:
-    """The rows that are not empty. An open quote spoils its own line, and gives back those it ran over."""
-    held: list[str | None] = []
-    given_back: deque[str | None] = deque()
-    widths: deque[int] = deque(maxlen=OPENING_ROWS)
-    number, size = 1, 0
-
-    def hold() -> str:
-        nonlocal size
-        held.append(line := given_back.popleft() if given_back else next(lines))
-        size += len(line or "")
-        if line is None or size > MAX_MESSAGE_BYTES or len(held) > MAX_ROW_LINES:
-            raise csv.Error
-        return line.removeprefix("\ufeff")  # of files joined end to end
-
-    while True:
-        try:
-            for cells in csv.reader(
-                iter(hold, None), delimiter=delimiter, skipinitialspace=True, strict=True
-            ):
-                if len(held) > 1 and _hides_rows(held, cells, delimiter, widths):
-                    raise csv.Error
-                text = "".join(filter(None, held))
-                if ("\0" in text or not text.isascii()) and _NOT_UTF8.search(text):
-                    yield Row(number, size, cells, "is not UTF-8 text; save the file as UTF-8")
-                elif (cells and cells[0].strip()) or any(map(str.strip, cells)) or text == LONE_BLANK:
-                    if len(held) == 1:
-                        widths.append(len(cells))
-                    yield Row(number, size, cells)
-                elif len(cells) > 1:
-                    passed["empty"] += 1
-                number, size = number + len(held), 0
-                held.clear()
+        [lines] = tee(bounded_lines(text, ("\n",)), 1)
+        mark, fillers = delimiter or _sniff(copy(lines)), list[int]()
+        rows = _rows(lines, mark, fillers)
+        if not (opening := list(islice(rows, OPENING_ROWS))):
             return
-        except csv.Error:
-            yield Row(number, 0, [], TOO_LONG if held[0] is None else "has a stray quotation mark")
-            given_back.extendleft(reversed(held[1:]))
-            number, size = number + 1, 0
-            held.clear()
+        start, names = header_of(opening, sniffed=None if delimiter else mark)
+        header, width = opening[start].cells, len(names)
+        names = names if decimal else list(map(DelimitedName, names))
+        cells, problems, size, most = list[str](), dict[int, str](), 0, batch_rows(width) * width
+        for row in chain(opening[start + 1 :], rows, [None]):
+            if cells and (row is None or len(cells) == most or size > BATCH_BYTES):
+                count, cells = len(cells) // width, with_points(cells, width, decimal) if decimal else cells
+                yield Batch(columns_from(names, cells, count), count, problems, empty_rows=len(fillers))
+                cells, problems, size, fillers[:] = [], {}, 0, []
+            if row is None or row.cells == header:  # of files joined end to end
+                continue
+            if row.problem or len(row.cells) != width:
+                why = row.problem or f"has {len(row.cells)} fields where the header has {width}"
+                problems[len(cells) // width], row.cells = f"line {row.line} {why}", [""] * width
+            cells += row.cells
+            size += row.size
 
 
-def _hides_rows(lines: list[str | None], cells: list[str], delimiter: str, widths: deque[int]) -> bool:
-    """Whether a row of several lines is really several rows between two stray quotes."""
-    if max(widths, default=0) < 2:  # the header, perhaps under a title
-        return False
-    whole_rows = {(line or "").count(delimiter) for line in lines} == {len(cells) - 1}
-    return len(cells) not in widths or (whole_rows and len(lines) > 2 and len(cells) > 2)
+def _sniff(lines: Iterator[str | None]) -> str:
+    # It reads only files. Over a line with no delimiter at all, such as a title, it would answer a comma.
+    telling = [line for line in filter(None, islice(lines, OPENING_ROWS)) if DELIMITERS.intersection(line)]
+    with NamedTemporaryFile() as sample, database("its delimiter is unclear ({}). Give --delimiter.") as duck:
+        Path(sample.name).write_bytes("".join(telling or "a\n")[:SNIFFED_CHARACTERS].encode(errors="replace"))
+        return str(duck.execute(SNIFF, [literal(Path(sample.name))]).fetchall()[0][0])
 
 
-def _batches(
-    rows: Iterable[Row], header: list[str], names: list[str], decimal: str | None
-) -> Iterator[Batch]:
-    width, count, size = len(names), 0, 0
-    most = batch_rows(width)
-    cells: list[str] = []
-    problems: dict[int, str] = {}
+def _rows(lines: Iterator[str | None], delimiter: str, fillers: list[int]) -> Iterator[Row]:
+    """An open quote spoils only its own line. `lines` can be copied, to look ahead."""
+    number, widths = 0, set[int]()
+    for line in lines:
+        number += 1
+        if line is None:
+            yield Row(number, 0, [], TOO_LONG)
+        elif _FILLER.match(line := line.removeprefix("\ufeff")) or not line.strip(delimiter + "\n"):
+            fillers += [number] * (delimiter in line)
+        elif not (found := _cells(line, lines, delimiter, widths)):
+            yield Row(number, 0, [], "has a stray quotation mark")
+        else:
+            cells, more = found
+            text = "".join([line, *filter(None, islice(lines, more))]) if more else line
+            foreign = ("\0" in text or not text.isascii()) and _NOT_UTF8.search(text)
+            yield Row(
+                number, len(text), cells, "is not UTF-8 text; save the file as UTF-8" if foreign else ""
+            )
+            number += more
+            widths.add(0 if more else len(cells))
 
-    def batch() -> Batch:
-        plain = with_points(cells, width, decimal) if decimal else cells
-        return Batch(columns_from(names, plain, count), count, problems)
 
-    for row in rows:
-        if row.cells == header:  # files joined end to end
-            continue
-        if count == most or size > BATCH_BYTES:
-            yield batch()
-            cells, problems, count, size = [], {}, 0, 0
-        if row.problem or len(row.cells) != width:
-            why = row.problem or f"has {len(row.cells)} fields where the header has {width}"
-            problems[count], row.cells = f"line {row.line} {why}", [""] * width
-        cells += row.cells
-        count, size = count + 1, size + row.size
-    if count:
-        yield batch()
+def _cells(
+    line: str, ahead: Iterator[str | None], mark: str, widths: set[int]
+) -> tuple[list[str], int] | None:
+    """A row's cells, and how many more lines they take. None if those are rows between two stray quotes."""
+    if '"' not in line:
+        return line.removesuffix("\n").split(mark), 0
+    source = chain([line], iter(islice(copy(ahead), MAX_ROW_LINES).__next__, None))
+    with suppress(csv.Error):
+        cells = next(reader := csv.reader(source, delimiter=mark, skipinitialspace=True, strict=True))
+        if not (more := reader.line_num - 1) or max(widths, default=0) < 2:  # the header may span lines
+            return cells, more
+        whole_rows = {str(each).count(mark) for each in (line, *islice(copy(ahead), more))} == {
+            len(cells) - 1
+        }
+        if len(cells) in widths and not (whole_rows and more > 1 and len(cells) > 2):
+            return (cells, more) if sum(map(len, cells)) <= MAX_MESSAGE_BYTES else None
+    return None

@@ -1,56 +1,137 @@
-"""Streaming a file through the reader that its name calls for."""
+"""Streaming one file through the reader that its content calls for."""
 
+import bz2
 import gzip
+import io
+import lzma
+import re
 import shutil
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, cast
+from typing import Any
 
-from connectors.files.batch import Batch
+import zstandard
+
+from connectors.files.batch import Batch, Reading
 from connectors.files.delimited import read_delimited
 from connectors.files.json_lines import read_json_lines
 from connectors.files.parquet import read_parquet
 from monitor.errors import InputError
 
-PARQUET = {".parquet", ".pq"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
+HEAD_BYTES = 2**16
+
+_EXPORT = "Export it as Parquet, CSV or JSON Lines"
+_UNREAD = {
+    rb"ARROW1|FEA1|\xff\xff\xff\xff": f"an Arrow (Feather) file. {_EXPORT}",
+    rb"ORC[\x00-\x1f]": f"an ORC file. {_EXPORT}",
+    rb"Obj\x01": f"an Avro container file. {_EXPORT}",
+    rb"\xd0\xcf\x11\xe0": "an Excel workbook or another Office file. Save the sheet as CSV",
+    rb"SQLite format 3|.{8}DUCK.\x00": f"a database. {_EXPORT}",
+    rb"\x80[\x02-\x05]": f"a Python pickle, which is never opened. {_EXPORT}",
+    rb"\x93NUMPY": f"a NumPy array. {_EXPORT}",
+    rb"\x89HDF": f"an HDF5 file. {_EXPORT}",
+    rb"%PDF-|\x89PNG|\xff\xd8\xff": "a PDF or an image, not a table",
+    rb"\x04\x22\x4d\x18|\xff\x06\x00\x00sNaPpY|7z\xbc\xaf|Rar!": "LZ4, Snappy, 7z or RAR data. Unpack it",
+    rb".{257}ustar[\x00 ]": "a tar archive. Unpack it, and name the folder",
+    rb"\xff\xfe|\xfe\xff": "UTF-16 text. Save it as UTF-8",
+    rb"version https://git-lfs": "a Git LFS pointer, not the data. Run git lfs pull",
+    rb"(\xef\xbb\xbf)?\s*<(\?xml|!(?i:doctype)|html)": f"XML or HTML. {_EXPORT}",
+    rb"(\xef\xbb\xbf)?\s*\[\s*[{\[\]]": (
+        "a JSON array. Write one JSON object a line, as jq -c '.[]' does, "
+        "or pandas with orient='records', lines=True"
+    ),
+}
+"""By how the file begins."""
+_JSON = re.compile(rb'(\xef\xbb\xbf)?\s*\{\s*["}]|[^\n]*\n\{"')
+"""The first line may be cut short, as in the tail of a log."""
 
 
-def read_batches(path: Path, delimiter: str | None = None, decimal: str | None = None) -> Iterator[Batch]:
-    """A file's rows, a batch at a time, in bounded memory."""
-    delimiter = "\t" if delimiter in ("tab", "\\t") else delimiter
-    if delimiter is not None and (len(delimiter) != 1 or delimiter in '"\r\n'):
-        raise InputError(f"--delimiter is one character, or 'tab', not {delimiter!r}.")
-    with path.open("rb") as raw:
-        size, rows = path.stat().st_size if raw.seekable() else 0, 0
+def _zip_member(file: Any) -> Any:
+    archive = zipfile.ZipFile(file)
+    names = [name for name in archive.namelist() if not name.startswith("__MACOSX") and name[-1] != "/"]
+    if {"[Content_Types].xml", "mimetype"}.intersection(names):
+        raise InputError("it is an Excel or OpenDocument workbook. Save the sheet as CSV.")
+    if len(names) != 1:
+        raise InputError(f"it is a zip archive of {len(names)} files. Unpack it, and name the folder.")
+    try:
+        return archive.open(names[0])
+    except RuntimeError as error:
+        raise InputError(f"it is a zip archive that cannot be opened ({error}). Unpack it.") from None
+
+
+class _Zstandard(io.RawIOBase):
+    """The library's own reader takes a truncated file for a whole one."""
+
+    def __init__(self, file: Any) -> None:
+        self._file, self._ready = file, memoryview(b"")
+        self._frame: Any = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        while not self._ready:
+            ended = self._frame is None or self._frame.eof
+            if not (data := (ended and self._frame and self._frame.unused_data) or self._file.read(1024)):
+                if ended:
+                    return 0
+                raise EOFError("it ends inside a frame")
+            self._frame = zstandard.ZstdDecompressor().decompressobj() if ended else self._frame
+            self._ready = memoryview(self._frame.decompress(data))
+        size = min(len(buffer), len(self._ready))
+        buffer[:size], self._ready = self._ready[:size], self._ready[size:]
+        return size
+
+
+_COMPRESSIONS: dict[bytes, tuple[str, Callable[[Any], Any]]] = {
+    rb"\x1f\x8b": ("gzip", gzip.open),
+    rb"BZh\d(1AY|\x17rE)": ("bzip2", bz2.open),
+    rb"\xfd7zXZ": ("xz", lzma.open),
+    rb"\x28\xb5\x2f\xfd": ("Zstandard", _Zstandard),
+    rb"PK(\x03\x04|\x05\x06)": ("zip", _zip_member),
+}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile)
+
+
+def read_file(path: Path, reading: Reading) -> Iterator[Batch]:
+    with path.open("rb", buffering=HEAD_BYTES) as raw:
+        size = path.stat().st_size if raw.seekable() else 0
+        compression, unpack = _by_start(_COMPRESSIONS, raw) or (None, None)
         try:
-            for batch in _read(path, raw, delimiter, decimal):
-                rows += batch.rows
+            file = io.BufferedReader(unpack(raw), HEAD_BYTES) if unpack else raw
+            for batch in _read(path, file, reading, in_place=bool(size and not unpack)):
                 known = size and batch.progress is None
                 yield replace(batch, progress=raw.tell() / size) if known else batch
         except InputError as error:
             raise InputError(f"Cannot read {path}: {error}") from None
-        except (gzip.BadGzipFile, zlib.error, EOFError) as error:
-            raise InputError(f"Cannot read {path}: it is not a whole gzip file ({error}).") from None
-    if not rows:
-        raise InputError(f"{path} has no rows.")
+        except _DAMAGE as error:
+            if not compression:
+                raise
+            raise InputError(f"Cannot read {path}: it is not a whole {compression} file ({error}).") from None
 
 
-def _read(path: Path, raw: IO[bytes], delimiter: str | None, decimal: str | None) -> Iterator[Batch]:
-    name = path.name.lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
-    file = cast(IO[bytes], gzip.GzipFile(fileobj=raw)) if name.endswith(".gz") else raw
-    if suffix in JSON_LINES:
-        yield from read_json_lines(file)
-    elif suffix not in PARQUET:
-        yield from read_delimited(file, delimiter, decimal)
-    elif file is raw:
-        yield from read_parquet(path)
+def _by_start(kinds: dict[bytes, Any], file: Any) -> Any:
+    head = file.peek(HEAD_BYTES)
+    return next((kind for start, kind in kinds.items() if re.match(start, head, re.DOTALL)), None)
+
+
+def _read(path: Path, file: Any, reading: Reading, *, in_place: bool) -> Iterator[Batch]:
+    head = file.peek(HEAD_BYTES)
+    if what := _by_start(_UNREAD, file):
+        raise InputError(f"it is {what}.")
+    if _JSON.match(head) or (not JSON_LINES.isdisjoint(map(str.lower, path.suffixes)) and b"\n{" in head):
+        yield from read_json_lines(file, reading)
+    elif not re.match(rb"PAR[1E][^ -~]", head):
+        yield from read_delimited(file, reading.delimiter, reading.decimal)
+    elif in_place:
+        yield from read_parquet(path, reading)
     else:
-        with TemporaryDirectory() as folder:  # Parquet is read from its end, which gzip cannot do
-            with (unzipped := Path(folder, "table.parquet")).open("wb") as copy:
+        with TemporaryDirectory() as folder:  # Parquet is read from its end, which a stream cannot do
+            with (whole := Path(folder, "table.parquet")).open("wb") as copy:
                 shutil.copyfileobj(file, copy)
-            yield from read_parquet(unzipped)
+            yield from read_parquet(whole, reading)

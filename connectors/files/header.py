@@ -8,52 +8,58 @@ from statistics import multimode
 import msgspec
 
 from monitor.errors import InputError
-from monitor.limits import MAX_COLUMNS
+from monitor.schema.columns import check_width
 
 DELIMITERS = frozenset(",;\t|")
 
-_NUMBER = re.compile(r"-?[\d.,]+")
+_NUMBER = re.compile(r" *-?[\d.,]+")
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d+")
 
 
 class Row(msgspec.Struct, gc=False):
+    """A row's first line, its characters, its cells, and what is wrong with it."""
+
     line: int
     size: int
     cells: list[str]
-    problem: str | None = None
+    problem: str = ""
 
 
 def header_of(opening: Sequence[Row], sniffed: str | None) -> tuple[int, list[str]]:
-    """Which row names the columns, and their names. A title above it has nothing past its first cell.
-
-    `sniffed` is the delimiter, unless the user chose it.
-    """
+    """The last row of names, and the names. A title above them has nothing past its first cell."""
     width = max(multimode(len(row.cells) for row in opening))
     start = next((at for at, row in enumerate(opening) if width < 2 or row.problem or any(row.cells[1:])), 0)
     header, *below = opening[start:]
     if header.problem:
         raise InputError(f"the header, on line {header.line}, {header.problem}.")
-    names = [cell.strip() for cell in header.cells]
-    if len(names) > MAX_COLUMNS:
-        raise InputError(f"it has {len(names):,} columns; the limit is {MAX_COLUMNS}.")
+    names, full = [cell.strip() for cell in header.cells], [r.cells for r in below if len(r.cells) == width]
+    check_width(len(names))
     if sniffed and (marks := _rival_delimiters(opening[: start + 1], below) - {sniffed}):
-        raise InputError(
-            f"its delimiter is unclear. Give --delimiter {min(marks)!r} or --delimiter {sniffed!r}."
-        )
-    if _is_data(names, below) or (start and names[0].isdigit()):
-        raise InputError(f"line {header.line} holds numbers, not names. Add a header, or give --delimiter.")
-    full = [row.cells for row in below if len(row.cells) == width]
-    if len(names) == width - 1 and _numbered(full):
-        names.insert(0, "")
+        raise InputError(f"its delimiter is unclear. Give --delimiter {min(marks)!r} or {sniffed!r}.")
+    if _is_data(names, full) or (start and names[0].isdigit()):
+        raise InputError(f"line {header.line} holds numbers, not names. Add a header.")
+    numbered = len({row[0] for row in full if row[0].isdigit()}) == len(full) and any(r[-1] for r in full)
+    if len(names) == width - 1 and numbered:
+        names.insert(0, "")  # R writes no name over its row numbers
+    elif len(names) == width and _are_groups(names, full):
+        start, names = start + 1, [own.strip() or group for own, group in zip(full[0], names, strict=True)]
     elif len(names) < width and len(full) > 1:
-        raise InputError(
-            f"line {header.line} has {len(names)} names over rows of {width} fields. "
-            "If it is a title, delete it; otherwise name every column, or give --delimiter."
-        )
+        count = f"line {header.line} has {len(names)} names over rows of {width} fields"
+        raise InputError(f"{count}. If it is a title, delete it; otherwise name every column.")
     names = [name or f"Unnamed: {at}" for at, name in enumerate(names)]
     if len(set(names)) < len(names):
         raise InputError(f"two columns are named {Counter(names).most_common(1)[0][0]!r}. Rename one.")
     return start, names
+
+
+def _are_groups(names: list[str], rows: list[list[str]]) -> bool:
+    """Whether the names leave gaps or repeat, over a row of words that the rows below it never have."""
+    columns = zip(names, *rows, strict=True) if len(rows) > 1 else ()
+    used = [(name, first.strip(), rest) for name, first, *rest in columns if any(rest)]
+    spanning = len({name for name, *_ in used[1:]} - {"", *names[:1]}) < len(used) - 1
+    return spanning and all(
+        (own or top) and own not in rest and not _NUMBER.fullmatch(own) for top, own, rest in used
+    )
 
 
 def _rival_delimiters(top: Sequence[Row], below: Sequence[Row]) -> frozenset[str]:
@@ -61,26 +67,15 @@ def _rival_delimiters(top: Sequence[Row], below: Sequence[Row]) -> frozenset[str
     counts = Counter(mark for row in below for mark in DELIMITERS.intersection("".join(row.cells)))
     in_rows = {mark for mark, rows in counts.items() if rows > len(below) / 2}
     in_names = set("".join(cell for row in top for cell in row.cells))
-    if len(top[-1].cells) == 1:
-        return DELIMITERS & (in_rows | in_names)
-    return DELIMITERS & in_rows & in_names - {","}  # commas are usual in names, numbers and text
+    # Commas are usual in names, numbers and text.
+    return DELIMITERS & (in_rows | in_names if len(top[-1].cells) == 1 else in_rows & in_names - {","})
 
 
-def _is_data(names: list[str], below: Sequence[Row]) -> bool:
+def _is_data(names: list[str], rows: list[list[str]]) -> bool:
     """Whole numbers may be names where they rise, as years do, or where a word stands over numbers too."""
-    if any(map(_MEASUREMENT.fullmatch, names)):
-        return True
     whole = [float(name) for name in names if name.isdecimal()]
-    if not whole or (whole == sorted(set(whole)) and (len(whole) > 1 or not whole[0])):
-        return False
-    columns = zip(*(row.cells for row in below if len(row.cells) == len(names)), strict=True)
-    return not any(
-        not name.isdecimal() and all(map(_NUMBER.fullmatch, cells))
-        for name, cells in zip(names, columns, strict=False)
-    )
-
-
-def _numbered(rows: list[list[str]]) -> bool:
-    """Whether each row opens with its own number, over which R writes no name."""
-    numbers = {cells[0] for cells in rows if cells[0].isdigit()}
-    return len(numbers) == len(rows) and any(cells[-1] for cells in rows)
+    rising = not whole or (whole == sorted(set(whole)) and (len(whole) > 1 or not whole[0]))
+    over_numbers = [
+        name for name, *cells in zip(names, *rows, strict=False) if all(map(_NUMBER.fullmatch, cells))
+    ]
+    return any(map(_MEASUREMENT.fullmatch, names)) or (not rising and all(map(str.isdecimal, over_numbers)))

@@ -1,30 +1,80 @@
 """JSON Lines, read as the same messages would be from Kafka."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import IO, Any
 
-from connectors.codecs.json_events import parse
-from connectors.files.batch import BATCH_BYTES, BATCH_ROWS, TOO_LONG, Batch, bounded_lines
+from connectors.codecs.envelopes import rows_of
+from connectors.codecs.items import items_of
+from connectors.codecs.parsing import parse
+from connectors.files.batch import BATCH_BYTES, BATCH_ROWS, TOO_LONG, Batch, Reading, bounded_lines
 from monitor.errors import InputError
 
+NOT_AN_OBJECT = "is not one JSON object in UTF-8, as JSON Lines requires"
+ONE_A_LINE = "Write one JSON object a line, as jq -c does, or pandas with orient='records', lines=True"
 
-def read_json_lines(file: IO[bytes]) -> Iterator[Batch]:
+Message = tuple[int, int, Any]
+"""Its number in the file, its size, and its fields or else why it has none."""
+
+
+def read_json_lines(file: IO[bytes], reading: Reading) -> Iterator[Batch]:
+    lines = bounded_lines(file, (b"\n",))
+    opening = list(islice(lines, 2))
+    _refuse_documents(opening)
+    return message_batches(_messages(chain(opening, lines)), reading, "line")
+
+
+def message_batches(messages: Iterable[Message], reading: Reading, unit: str) -> Iterator[Batch]:
+    """A message's rows stay in one batch. A table to fit passes over messages without any."""
+    fitting = reading.schema is None
+    unwraps = reading.schema is None or reading.schema.unwraps
     events: list[Any] = []
+    counts: list[int] = []
     problems: dict[int, str] = {}
-    size, any_object = 0, False
-    for number, line in enumerate(bounded_lines(file, (b"\n",)), 1):
-        if line is not None and line.isspace():
-            continue
-        if not isinstance(event := parse(line), dict):
-            why = TOO_LONG if line is None else "is not one JSON object in UTF-8, as JSON Lines requires"
-            problems[len(events)], event = f"line {number} {why}", None
-        events.append(event)
-        any_object |= event is not None
-        size += len(line or b"")
-        if len(events) == BATCH_ROWS or size > BATCH_BYTES:
-            yield Batch(events, len(events), problems)
-            events, problems, size = [], {}, 0
+    size, rowless, any_object = 0, 0, False
+    for number, length, message in messages:
+        if type(message) is str:
+            rows, why = [None], message
+        else:
+            rows, any_object = rows_of(message, marked=fitting) if unwraps else [message], True
+            why = "is a logged request that breaks its format, or has too many rows"
+        if not rows:
+            rowless += 1
+            if fitting:
+                continue
+            rows, why = [None], "holds no inputs: it is a delete, or a response alone"
+        if rows[0] is None:
+            problems[len(events)] = f"{unit} {number} {why}"
+        events += rows
+        counts.append(len(rows))
+        size += length
+        if len(events) >= BATCH_ROWS or size > BATCH_BYTES:
+            yield Batch(events, len(events), problems, items=items_of(counts), rowless=rowless)
+            events, counts, problems, size, rowless = [], [], {}, 0, 0
     if problems and not any_object:
         raise InputError(f"{problems[0]}, and no other line holds an event.")
-    if events:
-        yield Batch(events, len(events), problems)
+    if events or rowless:
+        yield Batch(events, len(events), problems, items=items_of(counts), rowless=rowless)
+
+
+def _messages(lines: Iterable[bytes | None]) -> Iterator[Message]:
+    for number, line in enumerate(lines, 1):
+        if line is None:
+            yield number, 0, TOO_LONG
+        elif not line.isspace():
+            yield number, len(line), event if type(event := parse(line)) is dict else NOT_AN_OBJECT
+
+
+def _refuse_documents(opening: list[bytes | None]) -> None:
+    if opening == [None]:
+        raise InputError(f"it is a single JSON document that {TOO_LONG}. {ONE_A_LINE}.")
+    first = opening[0] or b""
+    if first.removeprefix(b"\xef\xbb\xbf").strip() == b"{":
+        raise InputError(f"it is JSON that is indented over several lines. {ONE_A_LINE}.")
+    if any(line is None or line.strip() for line in opening[1:]) or type(whole := parse(first)) is not dict:
+        return
+    tables = [value for value in whole.values() if type(value) in (list, dict) and len(value) > 1]
+    is_records = any(type(table) is list and type(table[0]) is dict for table in tables)
+    is_columns = len(tables) == len(whole) and (len(tables) > 1 or any(type(t) is dict for t in tables))
+    if (is_columns or is_records) and rows_of(whole) == [whole]:
+        raise InputError(f"it is a whole table in one JSON object. {ONE_A_LINE}.")

@@ -26,7 +26,7 @@ def split_rows(table: Table, at: str, time: str | None) -> tuple[Ints, Ints]:
         known = np.isfinite(times)
         times = times[np.maximum.accumulate(np.where(known, order, np.argmax(known)))]
         order = np.argsort(times, kind="stable")
-    share, moment = _share(at), times_of(objects([at]))[0]
+    share, moment = _share(at), times_of(objects([at]), calendar=True)[0]
     if 0 < share < 1:
         cut = round(share * len(order))
     elif times is not None and math.isfinite(moment):

@@ -5,7 +5,8 @@ import numpy as np
 from connectors.files.batch import Batch
 from monitor.errors import InputError
 from monitor.feedback.review import row_at
-from monitor.inference.column_types import COMMA_ADVICE, example, is_comma_number
+from monitor.inference.column_types import comma_advice, is_comma_number
+from monitor.inference.profile import example
 from monitor.schema.columns import is_rows
 from monitor.schema.events import Events
 from monitor.schema.names import ABSENT, Picker
@@ -22,14 +23,16 @@ def why_invalid(schema: Schema, batch: Batch, events: Events, first_index: int) 
         return batch.problems[row]
     event = row_at(batch.table, row)
     for feature in schema.features:
-        [value] = Picker([feature.name])(event)
-        if value is ABSENT or Schema((feature,)).coerce_one({feature.name: value}).valid[0]:
+        [value] = Picker([feature.source])(event)
+        if value is ABSENT or Schema((feature,)).coerce_one({feature.source: value}).valid[0]:
             continue
-        why = f"event {first_index + row} has {example(value)} for {feature.name!r}"
+        why = f"event {first_index + row} has {example(value)} for {feature.source!r}"
         unsuited = np.count_nonzero(~events.valid) - len(batch.problems)
         habit = not first_index and unsuited > max(1, STRAY_SHARE * len(events))
         if habit and not is_rows(batch.table) and is_comma_number(str(value)):
-            raise InputError(f"In the events, {why}, {COMMA_ADVICE}.")
+            raise InputError(f"In the events, {why}, {comma_advice(next(iter(batch.table)))}.")
+        if feature.entry:
+            return f"{why}, which is no list of {feature.entry[1]} with a {feature.kind} {feature.name}"
         width = f" of {feature.width} numbers" if feature.width > 1 else ""
         return f"{why}, which is no {feature.kind} value{width}"
     return f"event {first_index + row} has none of the reference's features"

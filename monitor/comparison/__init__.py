@@ -13,6 +13,7 @@ from monitor.comparison.blame import FeatureComparison, compare_features, respon
 from monitor.comparison.pool import Pool
 from monitor.comparison.stages import HALF, staged_p_value, train_stages
 from monitor.errors import InputError
+from monitor.inference.adequacy import warnings_of
 from monitor.inference.inference import infer_schema
 from monitor.settings import Classifier, Settings
 
@@ -22,6 +23,8 @@ ALPHA = 0.05
 
 @dataclass(frozen=True)
 class Comparison:
+    """The result of a two-sample test."""
+
     drift: bool
     """The p-value is at most `alpha`, and `distance` is above the tolerance."""
     p_value: float
@@ -105,5 +108,5 @@ def compare(
         classifier=classifier,
         alpha=alpha,
         rows=(int((~pool.in_b).sum()), int(pool.in_b.sum())),
-        notes=(*left_out, *pool.notes),
+        notes=(*left_out, *pool.notes, *warnings_of(findings)),
     )

@@ -23,6 +23,8 @@ MINOR = 0.1
 
 @dataclass(frozen=True)
 class FeatureComparison:
+    """How one feature differs between the tables."""
+
     name: str
     importance: float
     """How much of the gap between the tables' mean scores (0 to 1) goes when this feature is shuffled."""

@@ -14,8 +14,9 @@ from monitor.comparison.runs import runs_of
 from monitor.errors import InputError
 from monitor.schema.columns import columns_of
 from monitor.schema.events import UNSEEN, Events
-from monitor.schema.names import ABSENT, match
+from monitor.schema.names import ABSENT, EnvelopeName, match
 from monitor.schema.schema import Feature, Kind, Schema
+from monitor.views.cells import ROUNDING
 
 MIN_ROWS = 20
 """A table's rows are cut into six parts, and each needs a few."""
@@ -30,6 +31,8 @@ COMPONENTS = 16
 
 @dataclass(frozen=True)
 class Design:
+    """The pooled rows as a classifier takes them."""
+
     matrix: Floats
     """(rows, width)."""
     owners: Ints
@@ -44,6 +47,8 @@ class Design:
 
 @dataclass(frozen=True)
 class Pool:
+    """Both tables' values, feature by feature."""
+
     features: tuple[Feature, ...]
     values: tuple[Floats, ...]
     """For each feature, (its columns, rows). Categories are coded by frequency, the commonest as 0."""
@@ -57,8 +62,10 @@ class Pool:
         notes: list[str] = []
         sides = [_side(schema, table, name, rng, notes) for table, name in ((a, "first"), (b, "second"))]
         if absent := schema.absent_from(b):
-            raise InputError(f"The second table has no column {absent[0]!r}. Leave it out with `ignore`.")
-        names = list(columns_of(b))
+            few = len(absent) <= max(1, len(schema.fields) / 2)
+            fix = "Leave it out with `ignore`" if few else "The tables must name their columns alike"
+            raise InputError(f"The second table has no column {absent[0]!r}. {fix}.")
+        names = [name for name in columns_of(b) if not isinstance(name, EnvelopeName)]
         pairs = zip(names, match(names, columns_of(a)), strict=True)
         notes += [
             f"{name} is left out: only the second table has it." for name, known in pairs if known is ABSENT
@@ -95,7 +102,7 @@ def _side(schema: Schema, table: Any, name: str, rng: np.random.Generator, notes
 
 
 def _values(schema: Schema, events: Events) -> Iterator[Floats]:
-    yield from events.numbers[:, None]
+    yield from (at_one_precision(numbers)[None] for numbers in events.numbers)
     for at, feature in enumerate(schema.of_kind(Kind.CATEGORICAL)):
         texts = np.array([*(f"={category}" for category in feature.categories), "", ""], dtype=object)
         row = texts[events.codes[at]]
@@ -107,6 +114,21 @@ def _values(schema: Schema, events: Events) -> Iterator[Floats]:
     for feature in schema.of_kind(Kind.EMBEDDING):
         yield _components(events.vectors[start : start + feature.width].astype(np.float64))
         start += feature.width
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def at_one_precision(numbers: Floats) -> Floats:
+    """Makes equal what the stream's cells take for one value: 4.99 as a float32, a float64 or six digits."""
+    single = numbers.astype(np.float32)
+    in_range = np.isfinite(single) & (np.abs(single) >= np.finfo(np.float32).tiny)
+    distinct, which = np.unique(np.where(in_range, single, numbers), return_inverse=True)
+    close = np.pad(np.diff(distinct) < ROUNDING * np.abs(distinct[:-1]), 1)
+    # Only a pair that stands apart. A longer row of close values is a fine scale.
+    pairs = np.flatnonzero(close[1:-1] & ~close[:-2] & ~close[2:])
+    which -= np.isin(which, pairs + 1)
+    least = np.full(len(distinct), np.nan)
+    np.fmin.at(least, which, numbers)
+    return least[which]
 
 
 def _by_frequency(texts: list[str]) -> Floats:

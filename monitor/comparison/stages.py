@@ -31,6 +31,8 @@ ROWS_TO_GROUP_CATEGORIES = 500
 
 @dataclass(frozen=True)
 class Stage:
+    """A classifier, the rows that trained it, and those that test it."""
+
     model: Any
     trained: Flags
     tested: Flags

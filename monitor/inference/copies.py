@@ -22,7 +22,7 @@ def originals(schema: Schema, columns: dict[str, Column]) -> Ints | None:
     for feature in schema.features:
         if feature.kind is Kind.EMBEDDING:
             continue
-        events = Schema((feature,)).coerce({feature.name: columns[feature.name]})
+        events = Schema((feature,)).coerce({feature.source: columns[feature.source]})
         values = events.numbers[0] if feature.kind is Kind.NUMERIC else events.codes[0].astype(np.float64)
         if feature.kind is Kind.NUMERIC:
             variety = max(variety, len(np.unique(values)))

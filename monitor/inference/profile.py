@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -12,7 +13,8 @@ from monitor.arrays import Floats
 from monitor.limits import MAX_VALUE_LENGTH
 from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import Column
-from monitor.schema.values import CONTAINERS, UNREADABLE, category_of, vector_of
+from monitor.schema.lists import list_of
+from monitor.schema.values import CONTAINERS, UNREADABLE, category_of
 
 GLANCE = 2000
 """Rows, spread over the column, that settle questions of form, such as whether it holds dates."""
@@ -20,6 +22,8 @@ GLANCE = 2000
 
 @dataclass(frozen=True)
 class Profile:
+    """One column's numbers, words and gaps."""
+
     rows: int
     numbers: Floats
     """The finite numbers, in row order."""
@@ -31,33 +35,60 @@ class Profile:
 
     @staticmethod
     def of(column: Column) -> "Profile":
-        numeric = np.ones(len(column), np.bool_)
-        numbers = numbers_of(column, numeric)
+        numeric = np.full(len(column), column.ndim == 1)
+        if column.ndim > 1:
+            numbers = np.full(len(column), np.nan)
+            numeric |= np.isnan(column).all(axis=1) if column.dtype.kind == "f" else False
+        else:
+            numbers = numbers_of(column, numeric)
         blank = numeric & np.isnan(numbers)
         present = np.flatnonzero(~blank)
         glance = list(column[present[:: max(1, len(present) // GLANCE)]])
-        words = count_categories(column[~numeric])
+        words = count_categories(column if column.ndim > 1 else column[~numeric])
         return Profile(len(column), numbers[np.isfinite(numbers)], words, int(blank.sum()), glance)
 
     def share(self, test: Callable[[str], object]) -> float:
         """The share of present values whose text passes `test`."""
-        return sum(map(bool, map(test, self._texts))) / max(1, len(self.glance))
+        return sum(map(bool, map(test, self.texts))) / max(1, len(self.glance))
 
     @cached_property
-    def _texts(self) -> list[str]:
+    def texts(self) -> list[str]:
         singles = (value for value in self.glance if not isinstance(value, CONTAINERS))
         return [str(value)[:MAX_VALUE_LENGTH].strip() for value in singles]
 
-    def widths(self) -> Counter[int]:
-        """How many of the sampled values are lists of numbers, by length."""
-        widths: Counter[int] = Counter()
-        for value in self.glance:
-            try:
-                if isinstance(value, (str, *CONTAINERS)) and (vector := vector_of(value)) is not None:
-                    widths[len(vector)] += 1
-            except UNREADABLE:
-                continue
-        return widths
+    @cached_property
+    def lists(self) -> list[list[Any]]:
+        """The sampled values that are lists."""
+        found: list[list[Any]] = []
+        for value in self._listed:
+            with suppress(*UNREADABLE):
+                found.append(list_of(value) or [])
+        return found
+
+    @property
+    def holds_lists(self) -> bool:
+        return len(self._listed) > len(self.glance) / 2 and len(self.lists) > len(self.glance) / 2
+
+    @cached_property
+    def _listed(self) -> list[Any]:
+        return [
+            value
+            for value in self.glance
+            if isinstance(value, CONTAINERS) or (type(value) is str and value.lstrip()[:1] in ("[", "{"))
+        ]
+
+    @property
+    def varies(self) -> bool:
+        if self.holds_lists:
+            return any(entries != self.lists[0] for entries in self.lists)
+        ends = {self.numbers.min(), self.numbers.max()} if len(self.numbers) else ()
+        return len(ends) + len(self.words) + bool(self.missing) > 1
+
+    @property
+    def values_a_row(self) -> int:
+        """Roughly, for lists and for text that is a line of CSV."""
+        sizes = [len(entries) for entries in self.lists] or [text.count(",") + 1 for text in self.texts]
+        return max(1, round(np.median(sizes or [1])))
 
 
 def count_categories(column: Column) -> Counter[str]:
@@ -77,3 +108,7 @@ def count_categories(column: Column) -> Counter[str]:
         except UNREADABLE:
             continue
     return counts
+
+
+def example(value: Any) -> str:
+    return repr(str(value)[:40])

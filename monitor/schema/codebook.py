@@ -9,7 +9,7 @@ import numpy as np
 from monitor.arrays import Flags, Ints
 from monitor.schema.columns import Column
 from monitor.schema.events import MISSING, UNSEEN
-from monitor.schema.values import CONTAINERS, UNREADABLE, category_of
+from monitor.schema.values import CONTAINERS, LETTERS, UNREADABLE, category_of, is_flag
 
 UNREAD = -3
 JITTER = 0.02
@@ -29,6 +29,10 @@ class Codebook(dict[Any, int]):
     def __init__(self, categories: Sequence[str], lenient: bool = False) -> None:
         self._unread = MISSING if lenient else UNREAD
         self._codes = {category_of(category): code for code, category in enumerate(categories)}
+        if is_flag(self._codes):
+            spellings = {LETTERS.get(str(known), known): code for known, code in self._codes.items()}
+            spellings |= {letter: spellings[flag] for letter, flag in LETTERS.items() if flag in spellings}
+            self._codes = spellings | self._codes
         scaled = any(known != "0" and str(known).lstrip("-").isdigit() for known in self._codes)
         self._least_jitter = LEAST_JITTER if scaled else FLOAT_NOISE
         self._codes[None] = MISSING

@@ -2,18 +2,19 @@
 
 import math
 from contextlib import suppress
+from itertools import repeat
+from typing import Any
 
 import msgspec
 import numpy as np
 
 from monitor.arrays import Flags, Floats
-from monitor.schema.columns import Column
+from monitor.schema.columns import Column, objects
+from monitor.schema.times import calendar_seconds, epoch_seconds, seconds_of
 from monitor.schema.values import (
     BLANKS,
-    LARGEST_EPOCH_SECONDS,
     UNREADABLE,
     number_of,
-    seconds_of,
     vector_of,
 )
 
@@ -43,13 +44,21 @@ def numbers_of(column: Column, valid: Flags, blanks: tuple[str, ...] = ()) -> Fl
         return times_of(column)
     if (numbers := plain_numbers(column)) is not None:
         return numbers
-    numbers = np.full(len(column), np.nan)
-    for row, value in enumerate(column):
-        try:
-            numbers[row] = number_of(value, blanks)
-        except UNREADABLE:
-            valid[row] = False
-    return numbers
+    values = column.tolist()
+    if set(map(type, values)) <= {str, type(None)}:  # text repeats itself, so each spelling is read once
+        known = {value: _number_or_none(value, blanks) for value in set(values)}
+        read = objects(list(map(known.__getitem__, values)))
+    else:
+        read = objects([_number_or_none(value, blanks) for value in values])
+    valid &= np.not_equal(read, objects([None]))
+    return read.astype(np.float64)
+
+
+def _number_or_none(value: Any, blanks: tuple[str, ...]) -> float | None:
+    try:
+        return number_of(value, blanks)
+    except UNREADABLE:
+        return None
 
 
 def outputs_of(column: Column) -> Floats:
@@ -63,22 +72,31 @@ def outputs_of(column: Column) -> Floats:
     return numbers
 
 
-def times_of(column: Column) -> Floats:
-    """Seconds since the epoch; NaN where unreadable."""
+def times_of(column: Column, calendar: bool = False, day_first: bool | None = None) -> Floats:
+    """Seconds since the epoch; NaN where unreadable. With `calendar`, a number must be a plausible one."""
     if column.dtype.kind == "M":
         return np.asarray((column - np.datetime64(0, "s")) / np.timedelta64(1, "s"))
-    if column.dtype == object or column.ndim > 1:
-        numbers = plain_numbers(column) if set(map(type, column)) <= {int, float} else None
-        column = np.fromiter(map(seconds_of, column), np.float64, len(column)) if numbers is None else numbers
-    times = column.astype(np.float64)
-    for _ in ("milli", "micro", "nano"):
-        times[np.abs(times) > LARGEST_EPOCH_SECONDS] /= 1000
-    times[np.abs(times) > LARGEST_EPOCH_SECONDS] = np.nan
+    scaled = calendar_seconds if calendar else epoch_seconds
+    if column.dtype != object and column.ndim == 1:
+        return scaled(column)
+    if set(map(type, column)) <= {int, float} and (numbers := plain_numbers(column)) is not None:
+        return scaled(numbers)
+    seconds = np.fromiter(map(seconds_of, column, repeat(day_first)), np.float64, len(column))
+    times = scaled(seconds)
+    # A date that is spelled out needs no scaling, and may be of any year.
+    for row in np.flatnonzero(np.isfinite(seconds) & (times != seconds)).tolist():
+        try:
+            number_of(column[row])
+        except UNREADABLE:
+            times[row] = seconds[row]
     return times
 
 
 def vectors_of(column: Column, valid: Flags, width: int) -> Floats:
     """(width, n)."""
+    if column.dtype == object and len(column) and type(column[0]) is list:
+        with suppress(*UNREADABLE):
+            column = matrix if (matrix := np.array(column.tolist(), float)).ndim == 2 else column
     if column.shape[1:] == (width,) and column.dtype.kind == "f":
         with np.errstate(over="ignore"):
             whole = column.astype(np.float32, copy=False)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from monitor.errors import InputError
 from monitor.limits import MAX_COLUMNS, MAX_NESTING, MAX_VALUE_LENGTH
-from monitor.schema.names import loose
+from monitor.schema.names import DelimitedName, EnvelopeName, loose
 
 Column = NDArray[Any]
 """One entry per row: numbers, datetimes or objects. Two-dimensional for a matrix of embeddings."""
@@ -48,7 +48,9 @@ def columns_of(table: Any, wanted: Sequence[str] | None = None) -> dict[str, Col
             roots = {loose(name.partition(".")[0]) for name in wanted}
             raw = {name: raw[name] for name in raw if loose(str(name).partition(".")[0]) in roots} or raw
         for name, values in raw.items():
-            _flatten(str(name).strip(), _array(name, values), columns, depth=0, both=wanted is not None)
+            marked = isinstance(name, EnvelopeName | DelimitedName)
+            kept = name if marked else str(name).strip()
+            _flatten(kept, _array(name, values), columns, depth=0, both=wanted is not None)
     if len(set(map(len, columns.values()))) > 1:
         lengths = {len(column): name for name, column in columns.items()}
         found = ", ".join(f"{name!r} has {length}" for length, name in lengths.items())
@@ -128,7 +130,14 @@ def _flatten(name: str, column: Column, into: dict[str, Column], depth: int, *, 
         values = len(column) - types[dict] - types[type(None)]
         is_object = types[dict] > STRAY_OBJECTS * values
         for key, inner in _transpose(column.tolist()).items() if is_object or both else ():
-            _flatten(f"{name}.{key}", inner, into, depth + 1, both=both)
+            path = f"{name}.{key}"
+            _flatten(
+                EnvelopeName(path) if isinstance(name, EnvelopeName) else path,
+                inner,
+                into,
+                depth + 1,
+                both=both,
+            )
         if is_object and not (both and values):
             return
     if name in into:

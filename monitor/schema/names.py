@@ -14,6 +14,26 @@ REMEMBERED_CHARACTERS = 100_000
 """Of the key layouts that a picker has met. It bounds memory when every event has other keys."""
 
 _SPACING = re.compile(r"[\s_-]+")
+_THROUGH_ENVELOPE = re.compile(r"(payload|after|request|data|jsonData|captureData|inputs|instances)($|[.\[])")
+_WRAPPING = re.compile(r"(payload\.|request\.)?(after\.)?")
+
+
+class EnvelopeName(str):
+    """The name of a column that came beside a message's rows, and so is no input to the model."""
+
+
+class DelimitedName(str):
+    """The name of a column of delimited text for which no decimal mark was given."""
+
+
+def is_wrapped(name: str) -> bool:
+    """Whether it may be a path through a message's envelope."""
+    return bool(_THROUGH_ENVELOPE.match(name))
+
+
+def unwrapped(name: str) -> str:
+    """A path through an envelope as the row's own: "payload.after.amount" is "amount"."""
+    return _WRAPPING.sub("", name, count=1)
 
 
 def loose(name: Any) -> str:

@@ -1,5 +1,6 @@
 """The features of a stream, and the one step that turns raw values into `Events`."""
 
+import dataclasses
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,11 +17,14 @@ from monitor.schema.codebook import Codebook, codes_of
 from monitor.schema.coercion import numbers_of, outputs_of, times_of, vectors_of
 from monitor.schema.columns import Column, columns_of, is_rows, transposed
 from monitor.schema.events import Events
+from monitor.schema.lists import entries_of
 from monitor.schema.names import ABSENT, Picker, getter, match
 from monitor.schema.values import UNREADABLE
 
 
 class Kind(StrEnum):
+    """How a feature's values are read and compared."""
+
     NUMERIC = "numeric"
     CATEGORICAL = "categorical"
     EMBEDDING = "embedding"
@@ -28,6 +32,8 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Feature:
+    """One watched value of an event."""
+
     name: str
     """A dotted path where events are nested."""
     kind: Kind
@@ -46,12 +52,27 @@ class Feature:
     An output is tested for drift and named in alerts. It enters no density ratio, and a value that cannot be
     read counts as missing and leaves the event valid.
     """
+    entry: tuple[int, int] | None = None
+    """For one entry of a list, named as in `features[2]`: its index, and the list's length."""
+
+    @property
+    def source(self) -> str:
+        """The field of an event that holds it."""
+        return self.name.rpartition("[")[0] if self.entry else self.name
 
 
 @dataclass(frozen=True)
 class Schema:
+    """A stream's features, and how its events are read."""
+
     features: tuple[Feature, ...]
     time: str | None = None
+    unwraps: bool = False
+    """Whether the features name the rows inside an inference log or a change event, not its own fields."""
+    calendar: bool = False
+    """Whether a number in the time column counts only where it is plausible as a time."""
+    day_first: bool | None = None
+    """How the time column means 01/02/2025, if the reference settled that."""
 
     def of_kind(self, kind: Kind) -> tuple[Feature, ...]:
         return tuple(feature for feature in self.features if feature.kind is kind)
@@ -59,7 +80,7 @@ class Schema:
     @cached_property
     def fields(self) -> tuple[str, ...]:
         """What is read from an event: the numeric features, the categorical, the embeddings, the time."""
-        names = tuple(feature.name for kind in Kind for feature in self.of_kind(kind))
+        names = tuple(dict.fromkeys(feature.source for feature in self._ordered))
         return names if self.time is None else (*names, self.time)
 
     def coerce(self, table: Any, valid: Flags | None = None) -> Events:
@@ -72,8 +93,7 @@ class Schema:
         given = columns_of(table, self.fields)
         size = len(next(iter(given.values()), ()))
         columns = [given[key] if key in given else np.full(size, np.nan) for key in match(self.fields, given)]
-        valid = np.ones(size, np.bool_) if valid is None else valid.copy()
-        return self._events(self._numbers(columns, valid), columns[len(self._numeric) :], valid)
+        return self._from_fields(columns, np.ones(size, np.bool_) if valid is None else valid.copy())
 
     def coerce_one(self, event: Mapping[str, Any]) -> Events:
         return self.coerce_rows([self.row_of(event)])
@@ -98,6 +118,8 @@ class Schema:
         if not all(rows):
             valid &= [row is not None for row in rows]
         filled = [row or blank for row in rows]
+        if self._lists:
+            return self._from_fields(transposed(chain.from_iterable(filled), len(rows), len(blank)), valid)
         heads = filled if split == len(blank) else [row[:split] for row in filled]
         try:
             packed = bytearray().join(starmap(self._pack, heads))
@@ -121,7 +143,19 @@ class Schema:
     def require(self, table: Any) -> None:
         """Refuse the first events of a stream if they lack a feature, which would abstain on them all."""
         if absent := self.absent_from(table):
-            raise never_carried(absent)
+            raise never_carried(absent, self)
+
+    def _from_fields(self, columns: Sequence[Column], valid: Flags) -> Events:
+        if self._lists:
+            given = dict(zip(self.fields, columns, strict=True))
+            # A list that holds only the model's outputs leaves its event valid.
+            entries = {
+                name: entries_of(given[name], valid if is_input else valid.copy(), length)
+                for name, (length, is_input) in self._lists.items()
+            }
+            own = [entries[f.source][f.entry[0]] if f.entry else given[f.name] for f in self._ordered]
+            columns = own if self.time is None else [*own, columns[-1]]
+        return self._events(self._numbers(columns, valid), columns[len(self._numeric) :], valid)
 
     def _numbers(self, columns: Sequence[Column], valid: Flags) -> Floats:
         numbers = [
@@ -140,8 +174,18 @@ class Schema:
         if self._widths:
             pairs = zip(others[len(codes) :], self._widths, strict=False)
             vectors = np.vstack([vectors_of(column, valid, width) for column, width in pairs])
-        times = None if self.time is None else times_of(others[-1])
+        times = None if self.time is None else times_of(others[-1], self.calendar, self.day_first)
         return Events(numbers, codes, vectors, valid, times, unseen)
+
+    @cached_property
+    def _ordered(self) -> tuple[Feature, ...]:
+        return tuple(feature for kind in Kind for feature in self.of_kind(kind))
+
+    @cached_property
+    def _lists(self) -> dict[str, tuple[int, bool]]:
+        """For each list whose entries are features: its length, and whether any is an input."""
+        inputs = {feature.source for feature in self.features if not feature.output}
+        return {f.source: (f.entry[1], f.source in inputs) for f in self.features if f.entry}
 
     @cached_property
     def _numeric(self) -> tuple[Feature, ...]:
@@ -159,7 +203,7 @@ class Schema:
 
     @cached_property
     def _required(self) -> tuple[int, ...]:
-        names = {feature.name for feature in self.features if not (feature.optional or feature.output)}
+        names = {feature.source for feature in self.features if not (feature.optional or feature.output)}
         return tuple(at for at, name in enumerate(self.fields) if name in names)
 
     @cached_property
@@ -175,12 +219,15 @@ class Schema:
         return struct.Struct(f"{len(self._numeric)}d").pack
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"features": self.features, "time": self.time}
+        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
 
-def never_carried(names: Sequence[str]) -> InputError:
+def never_carried(names: Sequence[str], schema: Schema | None = None) -> InputError:
     listed = ", ".join(map(repr, names[:10])) + (" and others" if len(names) > 10 else "")
+    opening = f"The reference has {listed}, which the events do not carry."
+    if schema is not None and len(names) > max(1, len(schema.fields) / 2):
+        return InputError(f"{opening} Fit it on data that names its columns as the events do.")
     return InputError(
-        f"The reference has {listed}, which the events do not carry. If that is the label, or is not "
-        f"sent to the model, fit the reference without it: `ignore={names[0]!r}`."
+        f"{opening} If that is the label, or is not sent to the model, fit the reference without it: "
+        f"`ignore={names[0]!r}`."
     )

@@ -2,7 +2,8 @@
 
 import math
 import re
-from datetime import UTC, date, datetime, timedelta
+from collections.abc import Iterable
+from datetime import timedelta
 from decimal import Decimal
 from typing import Any
 
@@ -19,10 +20,10 @@ BLANKS = frozenset(
 )
 """How R, pandas, spreadsheets and databases write a missing value."""
 TRUTHS = {"true": 1.0, "false": 0.0}
+LETTERS = {"t": "1", "T": "1", "f": "0", "F": "0"}
+"""True and false as PostgreSQL and R write them. They mean that only in a column with nothing else."""
 SIGNIFICANT_DIGITS = 6
 """What survives a trip through float32."""
-LARGEST_EPOCH_SECONDS = 1e11
-"""The year 5138. A larger time is in milli-, micro- or nanoseconds."""
 
 _PLAIN_NUMBER = re.compile(r"-?((0|[1-9][0-9]*)(\.[0-9]*)?|\.[0-9]+)([eE][-+][0-9]+)?")
 _WHOLE_NUMBER = re.compile(r"(-?[1-9][0-9]*)(\.0*)?")
@@ -78,10 +79,15 @@ def category_of(value: Any) -> str | None:
     return str(int(number)) if number.is_integer() else f"{number:.{SIGNIFICANT_DIGITS}g}"
 
 
+def is_flag(categories: Iterable[str | None]) -> bool:
+    """Whether categories in canonical spelling are all true or false."""
+    return {*categories} <= {"0", "1", *LETTERS}
+
+
 def vector_of(value: Any) -> Floats | None:
     """A list of numbers, also as a CSV cell holds it: "[0.1, 0.2]". None where it is missing."""
-    if isinstance(value, str) and value.lstrip().startswith("["):
-        value = value.strip().strip("[]").replace(",", " ").split()
+    if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
+        value = value.strip().strip("[]{}").replace(",", " ").split()
     elif not isinstance(value, CONTAINERS) and text_of(value) is None:
         return None
     with np.errstate(over="ignore"):
@@ -93,18 +99,3 @@ def vector_of(value: Any) -> Floats | None:
     if np.isnan(vector).all():
         return None
     raise ValueError("a list with a null or an infinity in it")
-
-
-def seconds_of(value: Any) -> float:
-    """A datetime, ISO 8601 text or a number, on the epoch's scale; NaN if none. No zone means UTC."""
-    try:
-        if not isinstance(value, datetime):
-            if ":" not in str(value) and not isinstance(value, date | np.datetime64):
-                try:
-                    return number_of(value)
-                except ValueError:
-                    pass
-            value = datetime.fromisoformat(str(value).strip().removesuffix(" UTC"))
-        return float((value if value.tzinfo else value.replace(tzinfo=UTC)).timestamp())
-    except UNREADABLE:
-        return math.nan

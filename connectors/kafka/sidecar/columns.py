@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from connectors.codecs.json_events import JsonDecoder
 from connectors.kafka.clients.batch import Batch
 from connectors.kafka.reading.codec import Parser
 from monitor.schema.schema import Schema, never_carried
@@ -17,6 +18,7 @@ class ColumnWatch:
 
     def __init__(self, schema: Schema, mute: Iterable[str], parse: Parser) -> None:
         self._schema, self._mute, self._parse = schema, set(mute), parse
+        self._events_in = JsonDecoder(schema).events_in
         self._events: list[Any] = []
 
     def see(self, batches: Sequence[Batch], both_edges: Callable[[int], Batch]) -> None:
@@ -31,7 +33,9 @@ class ColumnWatch:
             raise never_carried(absent)
 
     def _readable(self, batch: Batch) -> list[Any]:
-        return [event for event in map(self._parse, batch.values) if self._schema.row_of(event) is not None]
+        # One row of each message, or a single odd message would be enough.
+        firsts = [event for value in batch.values for event in self._events_in(self._parse(value))[:1]]
+        return [event for event in firsts if self._schema.row_of(event) is not None]
 
     def _absent(self, events: list[Any]) -> list[str]:
         return [name for name in self._schema.absent_from(events) if name not in self._mute]

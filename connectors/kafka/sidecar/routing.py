@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from connectors.codecs.event_ids import EventId
+from connectors.codecs.items import messages_of, with_items
 from connectors.codecs.records import alert_record, by_offset, decision_records
 from connectors.kafka.clients.batch import Batch, Outgoing
 from connectors.kafka.sidecar.job import Job
@@ -18,6 +19,8 @@ _INVALID = REASONS.index(Reason.INVALID_EVENT)
 
 
 class Router:
+    """Makes the records of one job's output topics."""
+
     def __init__(self, job: Job, reference: str, partitions: Mapping[str, int]) -> None:
         """`partitions` has the count for each output topic."""
         self._job, self._reference, self._partitions = job, reference, partitions
@@ -33,15 +36,25 @@ class Router:
         ]
 
     def decisions(
-        self, batch: Batch, decisions: Decisions, ids: Sequence[EventId] | None, due: Flags
+        self,
+        batch: Batch,
+        decisions: Decisions,
+        ids: Sequence[EventId] | None,
+        due: Flags,
+        items: Ints | None = None,
     ) -> list[Outgoing]:
+        """All have an entry for each event. A message is routed once, and accepted if all its rows are."""
         job = self._job
         places = by_offset(job.input_topic, batch.partitions.tolist(), batch.offsets.tolist())
+        places = with_items(places, items)
         records = decision_records(decisions, self._reference, places, ids, shadow=job.shadow)
         reasons = decisions.reason_code
         if not due.all():
             batch, reasons, records = batch[due], reasons[due], list(compress(records, due.tolist()))
         outgoing = [self._beside(job.output_topic, batch, records, batch.headers.tolist(), [0] * len(batch))]
+        if items is not None:
+            rows = _deciding_rows(items[due], reasons)
+            batch, reasons, records = batch[rows], reasons[rows], [records[row] for row in rows.tolist()]
         for topic, chosen in self._routes(reasons):
             part = batch[chosen]
             stamps = zip(
@@ -86,3 +99,10 @@ class Router:
         """The partition follows the event's, which keeps order whatever the key or partitioner."""
         partitions = (batch.partitions % self._partitions[topic]).tolist()
         return Outgoing(topic, partitions, batch.keys.tolist(), values, headers, times)
+
+
+def _deciding_rows(items: Ints, reasons: Ints) -> Ints:
+    """For each message, its first invalid row, or else its first refused one, or else its first."""
+    severity = (reasons != 0).astype(int) + (reasons == _INVALID)
+    rows: Ints = np.lexsort((-severity, messages_of(items)))[items <= 0]
+    return rows

@@ -66,7 +66,7 @@ def saved(tmp_path):
 
 
 def streamed(path, **dialect):
-    batches = list(read_batches(path, **dialect))
+    batches = list(read_batches(path, **dialect, schema=SCHEMA))
     events = [SCHEMA.coerce(batch.table, batch.valid) for batch in batches]
     return events[0].join(events), [why for batch in batches for why in batch.problems.values()]
 

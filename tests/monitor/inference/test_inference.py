@@ -153,7 +153,7 @@ def nested(depth):
         ({"x": NOISE}, {"numeric": ["x"], "categorical": ["x"]}, "both"),
         ({"x": ["a", "b"]}, {"numeric": ["x"]}, "holds 'a'"),
         ({"x": NOISE[:2], "t": ["01/02/2025"] * 2}, {"time": "t"}, "'01/02/2025'.*ISO 8601"),
-        ({"x": ["1,5", "2,25", "3"]}, {}, "decimal=','"),
+        ({"x": ["1,5", "2,25", "3"]}, {}, "Write plain numbers"),
         ({"x": [f"${x:.2f}" for x in np.abs(NOISE)]}, {}, "plain numbers"),
         ({"x": [f"({-x})" if x < -2 else x for x in NOISE]}, {}, "plain numbers"),
         ({"x": []}, {}, "no rows"),

@@ -1,0 +1,61 @@
+"""A message as its rows. A plain event is one; an inference log or a change event wraps them."""
+
+import csv
+from typing import Any
+
+from connectors.codecs.change_events import connect_payload, debezium
+from connectors.codecs.inference_logs import Fields, Request, kserve, sagemaker, seldon, shares, without
+from connectors.codecs.parsing import parse
+from monitor.limits import MAX_MESSAGE_ROWS
+from monitor.schema.names import EnvelopeName
+
+_READERS = {
+    **dict.fromkeys(("instances", "inputs", "predictions", "outputs"), kserve),
+    **dict.fromkeys(("data", "jsonData", "strData"), seldon),
+    "captureData": sagemaker,
+    "op": debezium,
+}
+"""By the key without which a message is not theirs."""
+_WRAPPERS = ("request", "data", "payload")
+"""Where loggers and CloudEvents put the request."""
+_KEYS = frozenset((*_READERS, *_WRAPPERS))
+_MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, csv.Error)
+
+
+def rows_of(message: Any, *, marked: bool = False) -> list[Any]:
+    """Each row holds its inputs and its share of the message's other fields.
+
+    A delete, or a response alone, has no rows. What breaks its format is one row, None. For a table to fit,
+    `marked` names the other fields as `EnvelopeName`.
+    """
+    if type(message) is not dict or message.keys().isdisjoint(_KEYS):
+        return [message]
+    try:
+        if (request := _request(message)) is None:
+            return [message]
+        rows, others = request
+        if len(rows) > MAX_MESSAGE_ROWS:
+            return [None]
+        for name, value in others.items() if rows else ():
+            if name == "response" and type(value) is str:
+                value = parse(value) or value
+            key = EnvelopeName(name) if marked else name
+            parts = shares(value, len(rows)) if type(value) in (list, dict) else [value] * len(rows)
+            rows = [row if name in row else {**row, key: part} for row, part in zip(rows, parts, strict=True)]
+        return rows
+    except _MALFORMED:
+        return [None]
+
+
+def _request(message: Fields) -> Request | None:
+    if "schema" in message and (payload := connect_payload(message)) is not None:
+        return _request(payload) or ([payload], {})
+    for key, read in _READERS.items():
+        if key in message and (request := read(message)):
+            return request
+    for key in _WRAPPERS:
+        inner = message.get(key)
+        inner = parse(inner) if type(inner) is str and inner.startswith("{") else inner
+        if type(inner) is dict and (request := _request(inner)):
+            return request[0], without(message, key) | request[1]
+    return None
