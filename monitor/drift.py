@@ -11,6 +11,7 @@ class ChangeKind(StrEnum):
     STUCK = "stuck"
     OUT_OF_RANGE = "out_of_range"
     NEW_VALUE = "new_value"
+    JUMP = "jump"
     SHIFT = "shift"
 
 
@@ -52,6 +53,28 @@ class AlertState(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
+class Incident:
+    """One kind of change in one feature, from its start to its end. Times are seconds since the epoch."""
+
+    feature: str
+    kind: ChangeKind
+    magnitude: float
+    """The largest so far."""
+    change: str
+    """What changed, in words."""
+    onset: int
+    """Incidents that began together, as from one upstream fault, share this number."""
+    began_index: int
+    """The event at which it is estimated to have begun."""
+    index: int
+    """The event at which it was opened."""
+    ended_index: int | None = None
+    began_time: float | None = None
+    time: float | None = None
+    ended_time: float | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Alert:
     """One change in the drift alert."""
 
@@ -71,3 +94,5 @@ class Alert:
     time: float | None = None
     """Event time at `index`, in seconds since the epoch."""
     began_time: float | None = None
+    incidents: tuple[Incident, ...] = ()
+    """Those open at `index`, oldest first."""

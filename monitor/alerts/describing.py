@@ -5,6 +5,7 @@ import numpy as np
 from monitor.alerts import wording
 from monitor.arrays import Floats
 from monitor.detection.forecast import least_distance
+from monitor.drift import ChangeKind
 from monitor.reference.calibration import Calibration
 from monitor.schema.schema import Feature, Kind
 from monitor.settings import BLOCK
@@ -37,8 +38,8 @@ class Describer:
         self._shown = [np.flatnonzero([bool(label) for label in labels]) for labels in self._labels]
         self._shown_labels = [tuple(filter(None, labels)) for labels in self._labels]
 
-    def change(self, name: str) -> str:
-        """What changed in a feature, in words."""
+    def change(self, name: str, change: ChangeKind | None = None) -> str:
+        """What changed in a feature, in words: the given kind of `change`, or else the plainest."""
         learner, kind = self._learner, self._features[name].kind
         if (forecast := learner.detector.forecast) is None:
             return wording.JOINT_CHANGE
@@ -46,7 +47,7 @@ class Describer:
         if forecast.strength[view] < FAIR_EVIDENCE:
             return wording.JOINT_CHANGE
         live, expected, labels = forecast.shares[view], forecast.expected[view], self._labels[view]
-        if missing := wording.missing_change(live, expected):
+        if change in (None, ChangeKind.MISSING) and (missing := wording.missing_change(live, expected)):
             return missing
         if kind is Kind.EMBEDDING:
             return "the embeddings have moved"

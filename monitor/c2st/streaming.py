@@ -1,6 +1,7 @@
 """The classifier two-sample test on a stream: a succession of witnesses, each trained and then tested."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
 from monitor.views.memory import Memory
 from monitor.views.views import Encoded
+
+Scorer = Callable[[Encoded], tuple[Ints, Floats]]
+"""Gives events' cells and witness scores. While there is a witness, its own cells are the last row."""
 
 
 class StreamingC2ST:
@@ -47,12 +51,9 @@ class StreamingC2ST:
         """How many blocks ago the events began that the witness was trained on."""
         return self._schedule.since_training(self._blocks)
 
-    def score(self, encoded: Encoded) -> tuple[Ints, Floats]:
-        """Events' cells and witness scores. While there is a witness, its own cells are the last row."""
-        if self._test is None:
-            return encoded.cells, np.empty(0)
-        scores = self._test.witness.score(encoded)
-        return np.vstack([encoded.cells, self._test.cells(scores)]), scores
+    def scorer(self) -> Scorer:
+        """Scores with the witness of this moment, even after another has taken over."""
+        return partial(_score, self._test)
 
     def latest(self, events: int) -> tuple[Ints, Floats]:
         """The same for the latest events, from memory, as far back as the witness has scored."""
@@ -131,3 +132,10 @@ class StreamingC2ST:
     def next_due(self, pace: Pace, onset: int | None) -> tuple[int, int]:
         """The blocks of the next training and the next test."""
         return self._schedule.next_training(pace, onset), self._schedule.next_test(pace)
+
+
+def _score(test: WitnessTest | None, encoded: Encoded) -> tuple[Ints, Floats]:
+    if test is None:
+        return encoded.cells, np.empty(0)
+    scores = test.witness.score(encoded)
+    return np.vstack([encoded.cells, test.cells(scores)]), scores

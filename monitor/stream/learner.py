@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.c2st.streaming import StreamingC2ST
+from monitor.c2st.streaming import Scorer, StreamingC2ST
 from monitor.c2st.training import Executor
 from monitor.detection.detector import MAX_SCAN, DriftDetector
 from monitor.detection.forecast import Forecast, least_ratios
@@ -68,7 +68,11 @@ class Learner:
 
     def score(self, encoded: Encoded) -> tuple[Ints, Floats]:
         """The cells and witness scores that the policy weighs."""
-        return self.c2st.score(encoded)
+        return self.scorer()(encoded)
+
+    def scorer(self) -> Scorer:
+        """`score` as it is now. It stays right for the present `policy`, and is safe on another thread."""
+        return self.c2st.scorer()
 
     def learn(self, stretch: Stretch, unseen: np.ndarray | None, alert_is_on: bool) -> Learned:
         """Take whole blocks, up to the first that crosses a threshold. `unseen` is as in `Events`."""
