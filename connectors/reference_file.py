@@ -117,7 +117,8 @@ def _arrays(header: _Header, data: memoryview) -> dict[str, NDArray[Any]]:
     features = header.schema.features
     if not 0 < len({feature.name for feature in features}) == len(features) <= MAX_COLUMNS:
         raise ValueError("its features are missing, repeated or too many")
-    if not all(map(_is_sound, features)):
+    lists = {(feature.source, feature.entry and feature.entry[1]) for feature in features}
+    if not all(map(_is_sound, features)) or len(dict(lists)) < len(lists):
         raise ValueError("a feature's description is out of range")
     layout = _layout(header)
     if sum(np.dtype(kind).itemsize * math.prod(shape) for kind, shape in layout.values()) != len(data):
@@ -134,6 +135,7 @@ def _is_sound(feature: Feature) -> bool:
     sized = 1 <= feature.width <= widest and len(feature.categories) <= MAX_CATEGORIES
     return (
         sized
+        and (feature.entry is None or 0 <= feature.entry[0] < feature.entry[1] <= MAX_EMBEDDING_WIDTH)
         and all(len(text) <= MAX_VALUE_LENGTH for text in feature.categories)
         and 0 <= feature.novelty <= 1
     )

@@ -36,7 +36,11 @@ class Tradeoff:
     ) -> None:
         self._price, self._mean_cost = monitor.settings.abstain_cost, mean_cost
         self._others = {
-            cost: Monitor(monitor.reference, **asdict(replace(monitor.settings, abstain_cost=cost)))
+            cost: Monitor(
+                monitor.reference,
+                outcomes=monitor.outcomes,
+                **asdict(replace(monitor.settings, abstain_cost=cost)),
+            )
             for cost in abstain_costs
             if cost != self._price
         }

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 def fit(
     *tables: Path,
     output: Annotated[Path, Parameter(alias="-o")],
+    reviewed: tuple[Path, ...] = (),
     columns: ColumnOptions = DEFAULT_COLUMNS,
     dialect: DialectOptions = DEFAULT_DIALECT,
     source: TopicRangeOptions = NO_TOPIC,
@@ -42,10 +43,12 @@ def fit(
     Parameters
     ----------
     tables
-        CSV, TSV, Parquet or JSON Lines, also gzipped. Several are read as one, in the order given.
-        Small ones at the end are taken for reviewed rows, and are spread among the rest.
+        CSV, TSV, Parquet or JSON Lines, also compressed, or a folder or pattern of such parts. Several are
+        read as one, in the order given.
     output
         The reference file to write, such as model.demur.
+    reviewed
+        A table of rows that were picked for review, to spread among the rest. May be repeated.
     """
     from connectors.atomic import refuse_overwriting
     from connectors.files import read_table
@@ -54,16 +57,16 @@ def fit(
     if source.topic is not None:
         from connectors.kafka.reading.sampling import topic_table
 
-        if tables or connection is None:
+        if tables or reviewed or connection is None:
             raise InputError("--topic needs --bootstrap-servers, and takes the place of a table.")
         rows, time, notes = topic_table(connection, encoding, columns.time, **asdict(source))
         fit_and_save(rows, replace(columns, time=time), output, notes)
         return
     if not tables:
         raise InputError("Name a table to fit: demur fit TABLE -o model.demur")
-    refuse_overwriting(tables, [output])
-    table = read_table(tables, **asdict(dialect))
-    spread = f"Spread the {table.appended:,} rows of the small tables among the rest, as reviewed rows."
+    refuse_overwriting([*tables, *reviewed], [output])
+    table = read_table(tables, **asdict(dialect), reviewed=reviewed)
+    spread = f"Spread the {table.appended:,} reviewed rows among the rest."
     notes = [*table.notes, spread] if table.appended else [*table.notes]
     fit_and_save(table.readable(), columns, output, notes, table.appended)
 
@@ -94,22 +97,40 @@ def open_reference(path: Path, columns: Columns, dialect: Dialect) -> Reference:
 
 def fit_now(table: Any, columns: Columns, notes: Sequence[str] = ()) -> Reference:
     """Fit without saving, and say on standard error what `fit` would have warned of."""
+    from connectors.cli.fit_summary import model_lines
     from connectors.cli.terminal import printable
+    from monitor.inference.adequacy import warnings_of
 
     reference, dropped = _fit(table, columns)
-    left_out = [f"Left out {found.name}: {found.why}." for found in reference.findings if found.kind is None]
-    for note in (*left_out, *notes, *dropped, *reference.insight.notes):
+    left_out = [
+        f"Left out {found.name}: {found.why}."
+        for found in reference.findings
+        if found.kind is None and found.name not in (reference.model.label, reference.model.cost)
+    ]
+    for note in (
+        *left_out,
+        *notes,
+        *dropped,
+        *reference.insight.notes,
+        *model_lines(reference),
+        *warnings_of(reference.findings),
+    ):
         print(printable(as_flags(note)), file=sys.stderr)
     return reference
 
 
 def _fit(table: Any, columns: Columns, reviewed: int = 0) -> tuple[Reference, list[str]]:
     """The reference, and a note if rows had to be left out of it."""
+    from monitor.inference.inference import read_times
     from monitor.reference.reference import Reference
     from monitor.schema.columns import columns_of
 
     table = columns_of(table)
     reference = Reference.fit(table, **asdict(columns), reviewed=reviewed)
+    if reference.schema.time and not reference.schema.calendar:
+        read_times(
+            table, reference.schema.time
+        )  # refuses a counter, which only the library takes for a clock
     dropped = len(next(iter(table.values()))) - reference.rows
     note = f"Left out {dropped:,} rows with a value that does not suit its column's type."
     return reference, [note] if dropped else []
@@ -124,7 +145,10 @@ def _check_agreement(reference: Reference, columns: Columns, path: Path) -> None
     clashes = [f"--ignore {name}" for name in columns.ignore if loose(name) in kinds]
     for kind, names in (("numeric", columns.numeric), ("categorical", columns.categorical)):
         clashes += [f"--{kind} {name}" for name in names if kinds.get(loose(name)) != kind]
-    for option, fitted in (("time", reference.schema.time), ("segment", reference.segment)):
+    # A label or a cost names the live events' column, whatever the reference called it.
+    named = {"time": reference.schema.time, "segment": reference.segment}
+    named |= {"prediction": reference.model.prediction, "score": reference.model.score}
+    for option, fitted in named.items():
         if (name := getattr(columns, option)) and loose(name) != loose(fitted):
             clashes.append(f"--{option} {name}")
     if clashes:

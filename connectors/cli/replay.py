@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -24,7 +24,6 @@ from connectors.cli.options import (
     Dialect,
     DialectOptions,
     FailOnDrift,
-    Feedback,
     FeedbackOptions,
     MonitorOptions,
 )
@@ -39,9 +38,8 @@ STANDARD_OUTPUT = Path("-")
 
 def replay(
     reference: Path,
-    events: Path | None = None,
     /,
-    *,
+    *events: Path,
     output: Annotated[Path | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     alerts: Path | None = None,
     report: Path | None = None,
@@ -61,7 +59,8 @@ def replay(
     reference
         A file made by `demur fit`, or a table to fit now.
     events
-        A table of events in time order: CSV, TSV, Parquet or JSON Lines, also gzipped.
+        A table of events in time order: CSV, TSV, Parquet or JSON Lines, also compressed.
+        Several files, a folder or a pattern are one table.
     output
         Write one decision per event here, as JSON Lines; '-' is standard output.
     alerts
@@ -77,7 +76,7 @@ def replay(
     from connectors.cli.replay_summary import print_summary, with_progress
     from connectors.files.review_file import check_name, review_table
     from connectors.pipeline import Pipeline
-    from connectors.replay.costing import Costing
+    from connectors.replay.costing import Delay, OutcomeColumns, costing_for
     from connectors.replay.replay import Replay
     from monitor import Monitor, Review
 
@@ -85,14 +84,20 @@ def replay(
     paths = [None if piped else output, alerts, report, feedback.review]
     if feedback.review:
         check_name(feedback.review)
-    refuse_overwriting([reference, events or reference], paths)
+    delay = None if feedback.outcome_delay is None else Delay.parse(feedback.outcome_delay)
+    known = OutcomeColumns(label=columns.label, cost=columns.cost, mean_cost=feedback.mean_cost, delay=delay)
+    refuse_overwriting([reference, *events], paths)
     with ExitStack() as stack:
         files = [stack.enter_context(replacing(path)) if path else None for path in paths]
         decision_file, alert_file, page, review_file = files
-        fitted, batches, rows, mean_cost = _open(reference, events, split, columns, dialect, feedback)
-        pipeline = Pipeline(Monitor(fitted, **asdict(settings)), (events or reference).name, live=False)
-        costing = Costing(pipeline, feedback.cost, mean_cost, tradeoff=bool(page)) if feedback.cost else None
-        review = Review(fitted, feedback.review_rows, settings.seed) if review_file else None
+        fitted, batches, rows = _open(reference, events, split, columns, dialect)
+        pipeline = Pipeline(Monitor(fitted, **asdict(settings)), (events or [reference])[0].name, live=False)
+        costing = costing_for(pipeline, known, tradeoff=bool(page))
+        review = (
+            Review(fitted, feedback.review_rows, settings.seed, settings.abstain_cost)
+            if review_file
+            else None
+        )
         run = Replay(
             pipeline,
             sys.stdout.buffer if piped else decision_file,
@@ -120,33 +125,31 @@ def replay(
 
 def _open(
     reference: Path,
-    events: Path | None,
+    events: Sequence[Path],
     split: str | None,
     columns: Columns,
     dialect: Dialect,
-    feedback: Feedback,
-) -> tuple[Reference, Iterator[Batch], Ints | None, float]:
-    """The reference, the events, their rows in a split table, and the mean cost (NaN without --cost)."""
+) -> tuple[Reference, Iterator[Batch], Ints | None]:
+    """The reference, the events, and their rows in a split table."""
     from connectors.files import read_batches, read_table
+    from connectors.files.parts import parts_of
     from connectors.files.split import batches_of, split_rows
     from connectors.reference_file import is_reference
-    from connectors.replay.costing import cost_columns, mean_cost_of
     from monitor.errors import InputError
+    from monitor.schema.names import ABSENT, match
 
-    if (events is None) == (split is None) or (split is not None and is_reference(reference)):
+    if bool(events) == (split is not None) or (split is not None and is_reference(reference)):
         raise InputError("Give a reference and a table of events, or a single table and --split.")
-    if events is not None:
-        events.stat()  # a mistyped name is better reported before a long fit
-        batches, after = read_batches(events, **asdict(dialect)), None
-        if is_reference(reference):
-            mean_cost = mean_cost_of({}, feedback.cost, feedback.mean_cost)
-            return open_reference(reference, columns, dialect), batches, None, mean_cost
-    table = read_table([reference], **asdict(dialect))
-    if split is None:
-        normal = table.readable()
+    parts_of(events)  # a mistyped name is better reported before a long fit
+    if is_reference(reference):
+        fitted = open_reference(reference, columns, dialect)
     else:
-        before, after = split_rows(table, split, columns.time)
-        normal, batches = table.take(before), batches_of(table, after)
-    mean_cost = mean_cost_of(normal, feedback.cost, feedback.mean_cost)
-    columns = replace(columns, ignore=(*columns.ignore, *cost_columns(normal, feedback.cost)))
-    return fit_now(normal, columns, table.notes), batches, after, mean_cost
+        table = read_table([reference], **asdict(dialect))
+        before, after = (None, None) if split is None else split_rows(table, split, columns.time)
+        normal = table.readable() if before is None else table.take(before)
+        if columns.cost and not columns.prediction and match([columns.cost], normal) == [ABSENT]:
+            columns = replace(columns, cost=None)  # only the live events have it
+        fitted = fit_now(normal, columns, table.notes)
+        if after is not None:
+            return fitted, batches_of(table, after), after
+    return fitted, read_batches(events, **asdict(dialect), schema=fitted.schema), None

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from connectors.codecs.basis import DIGITS, Basis, bases_of
 from connectors.codecs.event_ids import EventId
 from monitor.drift import Alert
 from monitor.results import REASONS, Decisions
@@ -29,6 +30,12 @@ class _Verdict(msgspec.Struct, omit_defaults=True, gc=False):
     reference: str
     over_capacity: bool = False
     shadow: bool = False
+
+
+class _EstimatedVerdict(_Verdict, omit_defaults=True, gc=False):
+    expected_cost: float | None = None
+    cost_interval: tuple[float, float] | None = None
+    basis: Basis | None = None
 
 
 def by_index(decisions: Decisions) -> list[bytes]:
@@ -69,11 +76,17 @@ def _verdicts(decisions: Decisions, reference: str, shadow: bool) -> list[bytes]
         decisions.cause_code,
         decisions.over_capacity,
     )
-    starts = np.ones(len(decisions), np.bool_)
-    starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    kind, starts, extras = _Verdict, np.ones(len(decisions), np.bool_), []
+    if (estimates := decisions.estimates) is None:
+        starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    else:
+        expected, low, high = np.round(
+            [decisions.expected_cost, estimates.low, estimates.high], DIGITS
+        ).tolist()
+        kind, extras = _EstimatedVerdict, [expected, zip(low, high, strict=True), bases_of(decisions)]
     accepted, probability, ratio, d, reason, cause, over = (column[starts].tolist() for column in columns)
     verdicts = map(
-        _Verdict,
+        kind,
         map(("abstain", "accept").__getitem__, accepted),
         probability,
         ratio,
@@ -83,6 +96,7 @@ def _verdicts(decisions: Decisions, reference: str, shadow: bool) -> list[bytes]
         repeat(reference),
         over,
         repeat(shadow),
+        *extras,
     )
     encoded = objects([record[1:] for record in map(_encode, verdicts)])
     ends: list[bytes] = encoded[np.cumsum(starts) - 1].tolist()

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from connectors.codecs.event_ids import EventId, id_of, id_reader, positions_of
+from connectors.codecs.items import with_items
 from connectors.codecs.records import alert_record, by_index, decision_records
 from connectors.files.batch import Batch
 from connectors.pipeline import Pipeline
@@ -47,7 +48,7 @@ class Replay:
         self.backward_steps = 0
         """How many events are dated before the one ahead of them."""
         self._decisions, self._alerts = decisions, alerts
-        self._id_field, self._rows, self._timeline = id_field, rows, timeline
+        self._id_field, self.rows, self._timeline = id_field, rows, timeline
         self._costing, self._review = costing, review
         self._reference = pipeline.monitor.reference
 
@@ -61,38 +62,44 @@ class Replay:
             self._check_opening(batch, events, ids)
         if events.times is not None:
             self.backward_steps += int(np.count_nonzero(np.diff(events.times) < 0))
-        positions = positions_of(ids, np.arange(self.events, self.events + len(events), dtype=np.uint64))
-        costs = self._costing.read(batch.table) if self._costing else np.empty(0)
+        positions = positions_of(
+            ids, np.arange(self.events, self.events + len(events), dtype=np.uint64), batch.items
+        )
+        outcomes = self._costing.read(batch.table, len(events)) if self._costing else None
         for part in self._parts(len(events)):
             some = events[part]
             decisions = self.pipeline.decide(some, None, positions[part])
+            if self._costing and outcomes is not None:
+                self._costing.add(some, decisions, outcomes[part], positions[part])
             self.paging.add(some.times, decisions)
-            if self._costing:
-                self._costing.add(some, decisions, costs[part], positions[part])
             if self._review is not None:
                 self._review.offer(some, decisions, partial(_row, batch.table, part.start))
-            self._write(decisions, ids and ids[part])
+            self._write(decisions, ids and ids[part], None if batch.items is None else batch.items[part])
         self.events += len(events)
+        self.pipeline.vitals.tombstones += batch.rowless
         self.empty_rows += batch.empty_rows
 
     def _parts(self, events: int) -> Iterator[slice]:
         start = 0
         while start < events:
             step = self.pipeline.span_events if self._timeline else events
+            if self._costing:
+                # At fixed places, so that results depend neither on the file's format nor on a report.
+                step = self._costing.step - (self.events + start) % self._costing.step
             yield slice(start, start + step)
             start += step
 
-    def _write(self, decisions: Decisions, ids: Sequence[EventId] | None) -> None:
+    def _write(self, decisions: Decisions, ids: Sequence[EventId] | None, items: Ints | None) -> None:
         reference, first = self._reference.id, decisions.first_index
         if self._decisions:
-            places = by_index(decisions)
-            if self._rows is not None:
-                rows = self._rows[first : first + len(decisions)].tolist()
+            places = with_items(by_index(decisions), items)
+            if self.rows is not None:
+                rows = self.rows[first : first + len(decisions)].tolist()
                 places = [b'%b"row":%d,' % pair for pair in zip(places, rows, strict=True)]
             self._decisions.write(b"\n".join(decision_records(decisions, reference, places, ids)) + b"\n")
         if self._alerts:
             for alert in decisions.alerts:
-                row = None if self._rows is None else {"row": self._rows.item(alert.index)}
+                row = None if self.rows is None else {"row": self.rows.item(alert.index)}
                 self._alerts.write(alert_record(alert, reference, row) + b"\n")
 
     def _check_opening(self, batch: Batch, events: Events, ids: list[EventId] | None) -> None:

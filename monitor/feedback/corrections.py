@@ -4,6 +4,9 @@ Real less estimated cost is a Gaussian process over the strata, so that a thin s
 neighbours. With n outcomes and a total error g in each, and prior covariance K over an outcome's variance:
 
     shift = K (diag(n) K + I)^-1 g
+
+Outcomes are late, and a burst of errors may be over by the time that they come. So there is a short memory
+and a long one, and an estimate moves only as far as both agree.
 """
 
 from dataclasses import dataclass, field
@@ -17,7 +20,7 @@ PRIOR_OUTCOMES = 20
 """The reference's estimate for a stratum counts as so many outcomes."""
 NEIGHBOURS = (0.5, 0.3, 0.7)
 """The correlation between neighbouring strata's errors, along each axis."""
-MEMORY = 2000
+MEMORIES = np.array([1000, 4000])
 """Outcomes over which old evidence fades to a third."""
 EVENTS_AN_OUTCOME = 20
 """So many decisions fade it as much as one outcome, so that distrust ends where refusals stop outcomes."""
@@ -45,17 +48,19 @@ class CorrectionLearner:
     """Fading sums of the estimates' errors."""
 
     def __init__(self) -> None:
-        self._outcomes, self._errors = np.zeros((2, STRATA))
+        self._outcomes, self._errors = np.zeros((2, len(MEMORIES), STRATA))
         self._news, self._waited = 0.0, 0
         self._corrections = Corrections()
 
     def learn(self, stratum: Ints, errors: Floats, weights: Floats) -> None:
         self._fade(len(errors))
-        weights = weights * np.exp(-np.arange(len(errors))[::-1] / MEMORY)
-        self._outcomes += np.bincount(stratum, weights, STRATA)
-        # No single outcome may move an estimate by more than the mean cost.
-        limit = self._outcomes[stratum] + PRIOR_OUTCOMES
-        self._errors += np.bincount(stratum, np.minimum(weights * errors, limit), STRATA)
+        for memory, outcomes, totals in zip(MEMORIES, self._outcomes, self._errors, strict=True):
+            faded = weights * np.exp(-np.arange(len(errors))[::-1] / memory)
+            outcomes += np.bincount(stratum, faded, STRATA)
+            # No single outcome may move an estimate by more than the mean cost.
+            totals += np.bincount(
+                stratum, np.minimum(faded * errors, outcomes[stratum] + PRIOR_OUTCOMES), STRATA
+            )
         self._news += len(errors)
 
     def wait(self, events: int) -> None:
@@ -66,16 +71,21 @@ class CorrectionLearner:
 
     @property
     def corrections(self) -> Corrections:
-        if self._news > NEWS * self._outcomes.sum() > 0:
-            seen = np.flatnonzero(self._outcomes > NEWS)
-            near = _COVARIANCE[seen]
-            gain = np.linalg.solve(near[:, seen] + np.diag(PRIOR_OUTCOMES / self._outcomes[seen]), near)
-            means = self._errors[seen] / self._outcomes[seen]
-            self._corrections, self._news = Corrections(means @ gain, 1 - np.sum(gain * near, axis=0)), 0.0
+        if self._news > NEWS * self._outcomes[0].sum() > 0:
+            short, long = map(_solve, self._outcomes, self._errors)
+            agreed = np.median([short.shift, long.shift, np.zeros(STRATA)], axis=0)
+            self._corrections, self._news = Corrections(agreed, short.doubt), 0.0
         return self._corrections
 
     def _fade(self, outcomes: float) -> None:
-        kept = np.exp(-outcomes / MEMORY)
-        self._news += (1 - kept) * self._outcomes.sum()
+        kept = np.exp(-outcomes / MEMORIES)[:, None]
+        self._news += (1 - kept.item(0)) * self._outcomes[0].sum()
         self._outcomes *= kept
         self._errors *= kept
+
+
+def _solve(outcomes: Floats, errors: Floats) -> Corrections:
+    seen = np.flatnonzero(outcomes > NEWS)
+    near = _COVARIANCE[seen]
+    gain = np.linalg.solve(near[:, seen] + np.diag(PRIOR_OUTCOMES / outcomes[seen]), near)
+    return Corrections(errors[seen] / outcomes[seen] @ gain, 1 - np.sum(gain * near, axis=0))

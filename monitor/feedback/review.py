@@ -2,6 +2,7 @@
 
 Abstentions fall with density max(0, p_live - d * p_ref): that is each region's part of the worst-case cost,
 and also the mass that the reference lacks there. So an even sample of them is the one to check the model on.
+With cost intervals, a label is worth most where the interval is wide and near the cost of an abstention.
 """
 
 import math
@@ -13,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from monitor.arrays import Flags
+from monitor.arrays import Flags, Floats
 from monitor.errors import InputError
 from monitor.reference.reference import Reference
 from monitor.results import Decision, Decisions
@@ -22,12 +23,16 @@ from monitor.schema.events import Events
 from monitor.schema.schema import Kind
 
 MAX_PICKS = 10_000
+DRIFTED = 2.0
+"""From this density ratio on, most events of a kind are ones that the reference lacks."""
 POOL = 8
 """Candidates held for each pick, to spread the picks over and to stand in for copies."""
 
 
 @dataclass(frozen=True, slots=True)
 class Pick:
+    """One event to label."""
+
     decision: Decision
     event: Any
     """The row as it was given, with the columns that are not features."""
@@ -43,12 +48,14 @@ class _Candidate:
 
 
 class Review:
-    """Holds a bounded sample of abstained events. `take` gives up to `size` of them and starts afresh."""
+    """Holds a bounded sample of the events most worth labelling. `take` gives up to `size` of them."""
 
-    def __init__(self, reference: Reference, size: int = 200, seed: int = 0) -> None:
+    def __init__(
+        self, reference: Reference, size: int = 200, seed: int = 0, abstain_cost: float = 10.0
+    ) -> None:
         if not 1 <= size <= MAX_PICKS:
             raise InputError(f"A review is of 1 to {MAX_PICKS:,} events, not {size}.")
-        self._schema, self._size = reference.schema, size
+        self._schema, self._size, self._abstain_cost = reference.schema, size, abstain_cost
         self._rows = {
             feature.name: (kind, row)
             for kind in Kind
@@ -63,7 +70,7 @@ class Review:
 
     def add(self, table: Any, decisions: Decisions) -> None:
         """The table that `Monitor.decide` was given, and its answer."""
-        if not decisions.accepted.all():
+        if self._worth(decisions).any():
             table = table if is_rows(table) else columns_of(table)
             self.offer(self._schema.coerce(table), decisions, partial(row_at, table))
 
@@ -73,10 +80,11 @@ class Review:
         """The same for coerced events. `original` is asked for the few rows that are held."""
         if len(events) != len(decisions):
             raise InputError(f"There are {len(events)} events but {len(decisions)} decisions.")
-        rows = np.flatnonzero(~decisions.accepted & events.valid & (True if among is None else among))
-        # Holding the lowest lots is a uniform sample of a stream of any length.
-        lots, room = self._lots.random(len(rows)), POOL * self._size
-        highest = self._pool[-1].lot if len(self._pool) == room else 1
+        worth = self._worth(decisions)
+        rows = np.flatnonzero((worth > 0) & events.valid & (True if among is None else among))
+        # Holding the lowest lots samples a stream of any length by worth (Efraimidis and Spirakis, 2006).
+        lots, room = -np.log1p(-self._lots.random(len(rows))) / worth[rows], POOL * self._size
+        highest = self._pool[-1].lot if len(self._pool) == room else np.inf
         for at in np.argsort(lots)[: min(np.count_nonzero(lots < highest), room)].tolist():
             row = rows.item(at)
             event, decision = events[row : row + 1], decisions[row]
@@ -95,6 +103,21 @@ class Review:
             taken.update(picks)
         self._taken.extend(picks)
         return tuple(sorted(picks.values(), key=lambda pick: pick.decision.index))
+
+    def _worth(self, decisions: Decisions) -> Floats:
+        """Refused events, whose regions only a review can win back, and accepted ones that drift brought."""
+        refused = ~decisions.accepted
+        if (estimates := decisions.estimates) is None:
+            return refused.astype(float)
+        ratio = estimates.expected / self._abstain_cost
+        doubt = (
+            (estimates.high - estimates.low + estimates.added)
+            / estimates.expected
+            * np.minimum(ratio, 1 / ratio)
+        )
+        return np.where(
+            estimates.stratum < 0, refused, doubt * (refused | (decisions.density_ratio > DRIFTED))
+        )
 
     def _place(self, event: Events, decision: Decision) -> tuple[Any, ...]:
         kind, row = self._rows.get(next(iter(decision.features), ""), (None, 0))

@@ -10,7 +10,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.errors import InputError
-from monitor.inference.inference import Finding
+from monitor.inference.adequacy import Finding, require_usable
 from monitor.inference.sorting import sorting_feature
 from monitor.reference.calibration import Calibration
 from monitor.reference.insight import Insight
@@ -98,6 +98,7 @@ class Reference:
         options = {"ignore": ignore, "categorical": categorical, "numeric": numeric}
         schema, findings, model = infer_with_model(columns, names, score_of, time, **options)
         events = schema.coerce(columns)
+        require_usable(schema, findings, columns, events)
         usable = np.flatnonzero(events.valid)
         order, picked = np.split(usable, [np.searchsorted(usable, len(events) - reviewed)])
         if len(order) < MIN_ROWS:
@@ -127,8 +128,10 @@ class Reference:
         """Eight hex digits that change whenever the content does."""
         features = [(f.name, f.kind.value, f.width, f.categories) for f in self.schema.features]
         digest = hashlib.sha256(repr((features, self.schema.time, self.rows, self.segment)).encode())
-        if self.model != ModelColumns():
-            digest.update(repr(astuple(self.model)).encode())
+        # Only what is set, so that a file keeps its id as the format grows.
+        entries = [feature.entry for feature in self.schema.features]
+        if any(later := (*astuple(self.model), self.schema.unwraps, self.schema.day_first, *entries)):
+            digest.update(repr(later).encode())
         sample = self.sample
         for values in (sample.numbers, sample.codes, sample.vectors, sample.times, self.labels, self.costs):
             if values is not None:

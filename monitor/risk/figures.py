@@ -35,7 +35,7 @@ class Scorecard:
     """Tallies one model's events, and turns tallies into figures."""
 
     def __init__(self, model: CostModel, abstain_cost: float) -> None:
-        self._model, self._abstain_cost, sample = model, abstain_cost, model.sample
+        self._model, self.abstain_cost, sample = model, abstain_cost, model.sample
         self._classes = classes = len(model.outputs.classes)
         bins = max(CONFIDENCE_BINS // max(classes, 1), 8)
         self._edges = np.quantile(sample.confidence, np.arange(1, bins) / bins)
@@ -72,7 +72,7 @@ class Scorecard:
         return Performance(round(tallies[0].moments[:, 0].max()), first)
 
     def _expected(self, estimates: Estimates, cost: Floats, accepted: Floats) -> Tally:
-        square, k = self._model.mean_square(cost, estimates.unit), self._abstain_cost
+        square, k = self._model.mean_square(cost, estimates.unit), self.abstain_cost
         loss = np.minimum(cost / estimates.unit, 1 if self._classes else np.inf)
         squared = self._loss_spread * loss**2
         pairs = [

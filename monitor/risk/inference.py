@@ -9,15 +9,16 @@ import numpy as np
 
 from monitor.arrays import Flags, Floats
 from monitor.errors import InputError
-from monitor.inference.column_types import MAX_CODES, example
-from monitor.inference.inference import Finding, infer_schema
-from monitor.inference.profile import count_categories
+from monitor.inference.adequacy import Finding
+from monitor.inference.column_types import MAX_CODES
+from monitor.inference.inference import infer_schema
+from monitor.inference.profile import count_categories, example
 from monitor.limits import MAX_CATEGORIES
 from monitor.risk.model import ModelColumns, Outputs
 from monitor.risk.scores import positive_class, score_class
 from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import Column
-from monitor.schema.names import ABSENT, loose, match
+from monitor.schema.names import ABSENT, loose, match, unwrapped
 from monitor.schema.schema import Feature, Kind, Schema
 
 ROLES = ("prediction", "score", "label", "cost")
@@ -52,7 +53,9 @@ def name_columns(table: dict[str, Column], **given: str | None) -> ModelColumns:
     for role, name in given.items():
         if name is None:
             continue
-        if (found := match([name], table)[0]) is ABSENT:
+        if (
+            found := next((key for key in match([name, unwrapped(name)], table) if key is not ABSENT), None)
+        ) is None:
             near = get_close_matches(name, table, 1)
             hint = f" Did you mean {near[0]!r}?" if near else ""
             raise InputError(f"The table has no column {name!r}, given as `{role}`.{hint}")

@@ -1,49 +1,60 @@
-"""`--outcomes-topic`: JSON records of what decided events really cost.
+"""`--outcomes-topic`: JSON records of what decided events really cost, or of their labels.
 
 Each replica reads all of it, outside the group, since an outcome's partition says nothing of its event's.
 """
 
 import logging
-import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from connectors.codecs.event_ids import id_of, position_at, positions_of
-from connectors.codecs.json_events import parse
+from connectors.codecs.outcome_records import OutcomeReader
 from connectors.kafka.clients.batch import Batch, Offsets
 from connectors.kafka.reading.ranges import read_edge
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.sidecar.job import Job
+from connectors.kafka.sidecar.past_decisions import PastDecisions
 from connectors.kafka.sidecar.session import Session
 from connectors.pipeline import Pipeline
 from monitor.arrays import Flags, Ints
+from monitor.errors import InputError
 from monitor.feedback.cost_alarm import CostAlert
 from monitor.feedback.outcomes import Outcomes
+from monitor.reference.reference import Reference
 from monitor.results import Decisions
-from monitor.schema.names import Picker
-from monitor.schema.values import UNREADABLE, number_of
 
 log = logging.getLogger(__name__)
 
 REWIND = 2**15
-"""Outcomes read again at start: enough to bring back an alert on rare, large costs."""
-_VERDICTS = {"accept": True, "abstain": False}
-_UNREADABLE = (None, 0, math.nan, None)
+"""Outcomes read again at start: enough to bring back what they taught, and an alert on rare, large costs."""
+
+
+def mean_cost_of(job: Job, reference: Reference) -> float:
+    if mean_cost := job.mean_cost or reference.model.mean_cost:
+        return mean_cost
+    raise InputError(
+        "--outcomes-topic needs the model's mean cost per event. Fit the reference with --prediction and "
+        "--label, or with --cost, or give --mean-cost."
+    )
 
 
 class OutcomeFeed:
     """Outlives connections and rebalances, since decisions that are forgotten can match nothing."""
 
-    def __init__(self, job: Job, pipeline: Pipeline, mean_cost: float) -> None:
+    def __init__(self, job: Job, pipeline: Pipeline, _: object = None) -> None:
         self._job, self._pipeline = job, pipeline
-        self._outcomes = pipeline.outcomes = Outcomes(pipeline.monitor.settings, mean_cost)
-        self._pick = Picker(["cost", "decision", "partition", "offset", "id", job.id_field or "id"])
+        monitor, reference = pipeline.monitor, pipeline.monitor.reference
+        self._outcomes = Outcomes(monitor.settings, mean_cost_of(job, reference), model=reference.cost_model)
+        monitor.outcomes = pipeline.outcomes = self._outcomes
+        self._records = OutcomeReader(reference, job.input_topic, job.id_field)
+        # Only a gate that learns from outcomes needs the right to read its own output.
+        self._past = PastDecisions(job, self._recall) if reference.cost_model else None
         self._read_to: Offsets = {}
         self._warned = False
 
     def connect(self, session: Session) -> None:
+        if self._past:
+            self._past.connect(session)
         topic = str(self._job.outcomes_topic)
         reader = self._reader = session.reader(topic)
         extent = Extent(reader, session.partitions[topic])
@@ -56,43 +67,41 @@ class OutcomeFeed:
         }
         reader.assign(self._read_to)
 
+    def assign(self, owned: Collection[int]) -> None:
+        """Call when the pipeline has a new monitor, for these partitions of the input."""
+        self._pipeline.monitor.outcomes = self._outcomes
+        if self._past:
+            self._past.follow(owned)
+
     def expect(self, positions: Ints, decisions: Decisions, due: Flags) -> None:
         self._announce(self._outcomes.expect(positions, decisions, due))
 
     def poll(self) -> None:
+        if self._past:
+            self._past.poll()
         if batch := self._reader.read(0):
             self._record(batch)
             self._read_to |= zip(batch.partitions.tolist(), (batch.offsets + 1).tolist(), strict=True)
 
+    def _recall(self, batch: Batch) -> None:
+        self._announce(self._outcomes.remember(*self._records.decisions(batch.values.tolist())))
+        self._pipeline.vitals.beat()
+
     def _record(self, batch: Batch) -> None:
         values = batch.values[np.argsort(batch.milliseconds, kind="stable")]
-        if not (outcomes := [self._read(parse(value)) for value in values if value is not None]):
+        if not (messages := [value for value in values if value is not None]):
             return
-        ids, places, costs, accepted = zip(*outcomes, strict=True)
-        self._announce(self._outcomes.record(positions_of(ids, np.array(places, np.uint64)), costs, accepted))
+        read = self._records.outcomes(messages)
+        self._announce(self._outcomes.remember(*read.decisions))
+        self._announce(self._outcomes.record(read.keys, read.costs, labels=read.labels))
         self._pipeline.touch()
         if not self._warned and self._outcomes.status().invalid:
             self._warned = True
             log.warning(
-                "Some outcomes cannot be used. Each is a JSON object with a cost of 0 or more, and %s.",
+                "Some outcomes cannot be used. Each is a JSON object with a cost of 0 or more%s, and %s.",
+                " or a label like those of the reference" if self._past else "",
                 "the event's id" if self._job.id_field else "the partition and offset of its event",
             )
-
-    def _read(self, record: Any) -> tuple[Any, int, float, bool | None]:
-        """Its id, or else its event's position; its cost; and its decision, if it says."""
-        if not isinstance(record, dict):
-            return _UNREADABLE
-        cost, decision, partition, offset, *ids = self._pick(record)
-        # The record's own "id" may be the outcome's, so the events' name for theirs comes first.
-        own = next((own for own in map(id_of, ids[::-1]) if own is not None and self._job.id_field), None)
-        placed = all(type(number) is int and 0 <= number < 2**63 for number in (partition, offset))
-        if own is None and not placed:
-            return _UNREADABLE
-        try:
-            place = position_at(self._job.input_topic, partition) + offset if placed else 0
-            return own, place, number_of(cost), _VERDICTS.get(decision)
-        except UNREADABLE:
-            return _UNREADABLE
 
     def _announce(self, alerts: Sequence[CostAlert]) -> None:
         for alert in alerts:

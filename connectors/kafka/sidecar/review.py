@@ -1,11 +1,8 @@
-"""`--review-topic`: now and then, one abstained message that is worth labelling."""
+"""`--review-topic`: now and then, one message that is worth labelling."""
 
 import time
-from dataclasses import fields, replace
-from typing import Any
 
-import numpy as np
-
+from connectors.codecs.items import with_items
 from connectors.codecs.json_events import Decoded
 from connectors.codecs.records import by_offset, decision_records
 from connectors.kafka.clients.batch import Batch, Outgoing
@@ -21,16 +18,18 @@ class ReviewFeed:
 
     def __init__(self, job: Job, pipeline: Pipeline, topic: str) -> None:
         self._job, self._vitals, self._topic = job, pipeline.vitals, topic
+        settings = pipeline.monitor.settings
         self._reference = pipeline.monitor.reference.id
-        self._review = Review(pipeline.monitor.reference, 1, pipeline.monitor.settings.seed)
+        self._review = Review(pipeline.monitor.reference, 1, settings.seed, settings.abstain_cost)
         self._next = time.monotonic()
 
     def offer(self, batch: Batch, decoded: Decoded, decisions: Decisions, due: Flags) -> None:
         def message(row: int) -> Outgoing:
             place = by_offset(self._job.input_topic, [batch.partitions.item(row)], [batch.offsets.item(row)])
+            place = with_items(place, None if decoded.items is None else decoded.items[row : row + 1])
             own = decoded.ids and decoded.ids[row : row + 1]
             [record] = decision_records(
-                _only(decisions, row), self._reference, place, own, shadow=self._job.shadow
+                decisions.only(slice(row, row + 1)), self._reference, place, own, shadow=self._job.shadow
             )
             headers = [*(batch.headers[row] or ()), ("demur-record", record)]
             return Outgoing(self._topic, [0], [batch.keys[row]], [batch.values[row]], [headers], [0])
@@ -49,9 +48,3 @@ class ReviewFeed:
         self._next = time.monotonic() + 3600 / (self._job.review_per_hour * share)
         self._vitals.reviewed += len(picks)
         return [pick.event for pick in picks]
-
-
-def _only(decisions: Decisions, row: int) -> Decisions:
-    values = {field.name: getattr(decisions, field.name) for field in fields(decisions)}
-    rows: dict[str, Any] = {name: v[row : row + 1] for name, v in values.items() if isinstance(v, np.ndarray)}
-    return replace(decisions, **rows)

@@ -91,7 +91,7 @@ def test_reviewed_rows_join_the_reference_and_lower_abstention(demur):
     picked = pd.read_csv("r.csv")
     assert len(picked.merge(pd.read_csv("live.csv"))) == len(picked) == 600
     write("live.csv", sales(4000, 2, shift=6))
-    demur("fit normal.csv r.csv --ignore loss -o m.demur")
+    demur("fit normal.csv --reviewed r.csv --ignore loss -o m.demur")
     demur("replay m.demur live.csv -o after.jsonl --alerts a.jsonl")
     before, after = (
         (records(f"{name}.jsonl")["decision"] == "abstain").mean() for name in ("before", "after")
