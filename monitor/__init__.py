@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from monitor.drift import AlertState as AlertState
     from monitor.drift import Change as Change
     from monitor.drift import ChangeKind as ChangeKind
+    from monitor.drift import Incident as Incident
     from monitor.errors import InputError as InputError
     from monitor.feedback.outcomes import Outcomes as Outcomes
     from monitor.feedback.review import Review as Review
@@ -41,6 +42,7 @@ _MODULES = {
     "Decisions": "results",
     "Events": "schema.events",
     "Harm": "performance",
+    "Incident": "drift",
     "InputError": "errors",
     "Monitor": "monitor",
     "Outcomes": "feedback.outcomes",

@@ -119,7 +119,7 @@ class Monitor:
         )
         suspects = self._tracker.suspects
         return Scorer(
-            self._intake, self.events, learner.policy, learner.drift, learner.score, suspects, pricing
+            self._intake, self.events, learner.policy, learner.drift, learner.scorer(), suspects, pricing
         )
 
     def resume_alert(self, began_time: float | None = None) -> None:
@@ -136,7 +136,8 @@ class Monitor:
             since = alert.began_index if alert.began_time is None else alert.began_time
         realised = self.outcomes.recent.cost_since(since) if self.outcomes else None
         estimated = self.cost_gate.recent_cost() if self.cost_gate else None
-        return judge(self._usual_cost, alert is not None, estimated, realised)
+        taught = self.outcomes is not None and self.outcomes.teaches
+        return judge(self._usual_cost, alert is not None, estimated, realised, taught)
 
     def status(self) -> Status:
         status = replace(self._reporter.status(self.reference.id, self.events), harm=self.harm)

@@ -76,6 +76,7 @@ class Costing:
         if given.delay and given.delay.in_seconds and reference.schema.time is None:
             raise InputError("--outcome-delay is a duration, so the events need times. Fit with --time.")
         self._outcomes = Outcomes(monitor.settings, mean_cost, model=self._model)
+        self._outcomes.teaches = given.delay is not None
         monitor.outcomes = pipeline.outcomes = self._outcomes
         self._tradeoff = Tradeoff(monitor, 1, ABSTAIN_COSTS if tradeoff else ())
         self._totals = Totals(monitor.cost_gate) if monitor.cost_gate else None
@@ -108,7 +109,6 @@ class Costing:
             self._totals.add(decisions, outcomes["label"], costs)
         end, delay = decisions.first_index + len(decisions), self._given.delay
         if delay is None:
-            decided["stratum"] = -1
             self._outcomes.count(decided, outcomes)
             return
         clock = np.arange(decisions.first_index, end) + 1.0

@@ -21,13 +21,14 @@ def usual_cost(costs: Floats | None) -> float:
     return float(np.clip(1 + WANDER_DEVIATIONS * np.std(means), ALLOWED, MOST_ALLOWED))
 
 
-def judge(usual: float, drifting: bool, estimated: Band | None, realised: Band | None) -> Harm:
+def judge(usual: float, drifting: bool, estimated: Band | None, realised: Band | None, taught: bool) -> Harm:
     """`realised` is the cost of the events since the drift began, or of the latest if there is no drift.
 
-    An estimate misses most of a rise in cost, so a low one clears nothing.
+    Outcomes are late, so dear ones are past harm where an estimate that they have `taught` is back in range.
+    An estimate alone misses most of a rise in cost, so a low one clears nothing.
     """
-    evidence = realised or estimated
-    if evidence is not None and evidence.low > usual:
+    past = taught and estimated is not None and estimated.value <= usual
+    if (estimated and estimated.low > usual) or (realised and realised.low > usual and not past):
         return Harm.HARMFUL
     cleared = realised is not None and realised.high <= max(usual, MOST_ALLOWED)
     return Harm.UNKNOWN if drifting and not cleared else Harm.HARMLESS

@@ -68,6 +68,8 @@ class Outcomes:
         if not 0 < mean_cost < math.inf:
             raise InputError(f"The mean cost must be a finite number above 0, not {mean_cost}.")
         self.mean_cost, self.model, self._settings = mean_cost, model, settings
+        self.teaches = True
+        """False keeps outcomes from the gate, so that they are only reported."""
         self.recent = RecentOutcomes(settings.window, settings.abstain_cost)
         self._decided, self._outcomes = KeyedRows(DECIDED, remembered), KeyedRows(OUTCOME, remembered)
         self._learner, self._alarm = CorrectionLearner(), CostAlarm()
@@ -173,7 +175,8 @@ class Outcomes:
         decided, costs = decided[known], costs[known]
         plausible = bounded(costs, decided["prior"], self.model)
         self.recent.add(decided, costs, plausible, outcomes["label"][known])
-        self._teach(decided, plausible)
+        if self.teaches:
+            self._teach(decided, plausible)
         self._abstained += int(np.count_nonzero(~decided["accepted"]))
         alerts = self._alarm.update(costs[decided["accepted"]])
         self._alerts.extend(alerts)

@@ -100,13 +100,11 @@ class CostGate:
     def recent_cost(self) -> Band | None:
         """The estimated cost without the gate, over the latest window."""
         estimates = self._latest(self._events)[0]
-        if len(estimates.low) < SOLVE_EVERY:
+        if np.count_nonzero(known := estimates.stratum >= 0) < SOLVE_EVERY:
             return None
-        return Band(*(float(each.mean()) for each in (estimates.expected, estimates.low, estimates.high)))
-
-    def accept_probabilities(self, events: int) -> Floats:
-        """Those of the latest events."""
-        return self._latest(events)[2]
+        return Band(
+            *(float(each.mean(where=known)) for each in (estimates.expected, estimates.low, estimates.high))
+        )
 
     def status(self, mean_cost: float, realised: Performance) -> ModelStatus:
         estimates, _, accepted = self._latest(self._events)
