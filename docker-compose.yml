@@ -58,6 +58,7 @@ services:
     environment:
       DEMUR_REFERENCE: /data/payments.demur
       DEMUR_BOOTSTRAP_SERVERS: kafka:19092
+      DEMUR_CLIENT: confluent
       DEMUR_INPUT_TOPIC: payments
       DEMUR_OUTPUT_TOPIC: payments.decisions
       DEMUR_GROUP: demur-payments

@@ -11,7 +11,7 @@ VARIABLE = "DEMUR_DECIDE_TOKEN"
 
 
 def read_token(file: Path | None) -> str | None:
-    text = file.read_text("utf-8-sig", "replace") if file else os.environ.get(VARIABLE)
+    text = file.read_text("utf-8-sig", "replace") if file else os.environ.get(VARIABLE) or None
     if text is None:
         return None
     if not re.fullmatch(r"[!-~]+", text.strip()):

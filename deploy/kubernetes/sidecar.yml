@@ -1,4 +1,7 @@
-# demur beside a model server. Put in your own two images, broker and topics.
+# demur beside one model server. Put in your own two images, broker and topics. Prefer deployment.yml.
+#
+# A pod leaves its Service while any of its containers is unready or has exited. So this demur has no probes,
+# and DEMUR_GIVE_UP_AFTER=inf keeps it running through a broker outage, a missing topic or a refused login.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -35,23 +38,18 @@ spec:
             - {name: DEMUR_OUTPUT_TOPIC, value: payments.decisions}
             - {name: DEMUR_GROUP, value: demur-fraud-model}
             - {name: DEMUR_STREAM, value: payments}
+            - {name: DEMUR_CLIENT, value: confluent}
+            - {name: DEMUR_GIVE_UP_AFTER, value: inf}
+            # For a model that asks http://localhost:9464/decide. Give it the same variable.
+            - name: DEMUR_DECIDE_TOKEN
+              valueFrom:
+                secretKeyRef: {name: demur, key: token, optional: true}
           ports:
             - {name: demur-metrics, containerPort: 9464}
-          startupProbe:
-            httpGet: {path: /healthz, port: demur-metrics}
-            periodSeconds: 2
-            failureThreshold: 60
-          livenessProbe:
-            httpGet: {path: /healthz, port: demur-metrics}
-            timeoutSeconds: 5
-          # This makes a rolling update wait for a warm monitor. If the model also serves HTTP, remove it:
-          # a pod with one unready container leaves its Service.
-          readinessProbe:
-            httpGet: {path: /readyz, port: demur-metrics}
-            timeoutSeconds: 5
+          # Generous, since a kill for memory would also make the pod unready.
           resources:
-            requests: {cpu: 250m, memory: 384Mi}
-            limits: {cpu: "1", memory: 512Mi}
+            requests: {cpu: 250m, memory: 512Mi}
+            limits: {memory: 1Gi}
           securityContext:
             runAsNonRoot: true
             readOnlyRootFilesystem: true
@@ -70,7 +68,7 @@ spec:
 apiVersion: monitoring.coreos.com/v1
 kind: PodMonitor
 metadata:
-  name: demur
+  name: demur-sidecar
 spec:
   selector:
     matchLabels: {demur: sidecar}

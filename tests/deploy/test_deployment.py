@@ -4,6 +4,7 @@ import re
 import signal
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import yaml
@@ -11,6 +12,7 @@ import yaml
 from connectors import reference_file
 from connectors.web.server import DEFAULT_PORT
 from tests.support.containers import DOCKERFILE, IMAGE, SERVICES, Host
+from tests.support.fleet import request
 from tests.support.harness import records
 from tests.support.programs import DEPLOY, ROOT, eventually, get, program
 
@@ -38,23 +40,53 @@ def test_the_compose_producer_sends_payments(broker, tmp_path):
         assert eventually(lambda: records(broker, host.input_topic))[0]["amount"] > 0
 
 
-def test_the_kubernetes_sidecar_starts_answers_its_probes_and_stops(broker, tmp_path, payments_reference):
-    deployment, monitor = yaml.safe_load_all((DEPLOY / "kubernetes/sidecar.yml").read_text())
-    pod = deployment["spec"]["template"]
-    (sidecar,) = (container for container in pod["spec"]["containers"] if container["name"] == "demur")
-    (port,) = sidecar["ports"]
-    assert monitor["spec"]["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
-    assert port == {"name": monitor["spec"]["podMetricsEndpoints"][0]["port"], "containerPort": DEFAULT_PORT}
+def manifest(name):
+    """Its objects by kind, the pod, and demur's container, once it is known that Prometheus would find that."""
+    objects = {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_text())}
+    pod, monitor = objects["Deployment"]["spec"]["template"], objects["PodMonitor"]["spec"]
+    (demur,) = (container for container in pod["spec"]["containers"] if container["name"] == "demur")
+    assert monitor["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    assert demur["ports"] == [{"name": monitor["podMetricsEndpoints"][0]["port"], "containerPort": DEFAULT_PORT}]
+    assert {mount["name"] for mount in demur["volumeMounts"]} <= {each["name"] for each in pod["spec"]["volumes"]}
+    return objects, pod, demur
 
+
+def test_the_kubernetes_deployment_answers_its_probes_and_its_token_and_stops(
+    broker, tmp_path, payments_reference
+):
+    objects, pod, demur = manifest("deployment.yml")
+    assert objects["Service"]["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
     host = Host(broker, tmp_path)
-    copied_to = pod["spec"]["initContainers"][0]["command"][-1]
-    reference_file.save(payments_reference, Path(host.localise(copied_to)))
-    environment = {variable["name"]: variable["value"] for variable in sidecar["env"]}
-    with host.start(IMAGE["ENTRYPOINT"] + sidecar["args"], environment) as process:
+    config = host.localise(objects["ConfigMap"]["data"]["demur.toml"])
+    config = config.replace('"payments"', f'"{host.input_topic}"').replace("payments.decisions", broker.topic())
+    assert tomllib.loads(config)["client"] == SERVICES["demur"]["environment"]["DEMUR_CLIENT"] == "confluent"
+    (tmp_path / "demur.toml").write_text(config)
+    (tmp_path / "token").write_text("quince-7")
+    reference_file.save(payments_reference, tmp_path / "payments.demur")
+    with host.start(IMAGE["ENTRYPOINT"] + demur["args"], {}) as process:
         for probe in ("startupProbe", "livenessProbe", "readinessProbe"):
-            request = sidecar[probe]["httpGet"]
-            assert request["port"] == port["name"]
-            eventually(lambda: get(host.url + request["path"]))  # noqa: B023
+            asked = demur[probe]["httpGet"]
+            assert asked["port"] == demur["ports"][0]["name"]
+            eventually(lambda: get(host.url + asked["path"]))  # noqa: B023
+        url = f"{host.url}/streams/payments/decide"
+        assert request(url, {})[0] == 401
+        assert request(url, {}, {"Authorization": "Bearer quince-7"})[0] == 200
+        process.send_signal(signal.SIGTERM)
+        assert process.wait(pod["spec"]["terminationGracePeriodSeconds"]) == 0
+
+
+def test_the_kubernetes_sidecar_has_no_probe_and_outlives_its_failures(broker, tmp_path, payments_reference):
+    _, pod, demur = manifest("sidecar.yml")
+    assert not [key for key in demur if key.endswith("Probe")]
+    environment = {each["name"]: each["value"] for each in demur["env"] if "value" in each}
+    assert (environment["DEMUR_CLIENT"], environment["DEMUR_GIVE_UP_AFTER"]) == ("confluent", "inf")
+    host = Host(broker, tmp_path)
+    with host.start(IMAGE["ENTRYPOINT"] + demur["args"], environment) as process:
+        # Without its reference, any other demur would have exited by now.
+        eventually(lambda: 'demur_stream_up{stream="payments"} 0' in get(f"{host.url}/metrics"))
+        copied_to = pod["spec"]["initContainers"][0]["command"][-1]
+        reference_file.save(payments_reference, Path(host.localise(copied_to)))
+        eventually(lambda: get(f"{host.url}/readyz"))
         process.send_signal(signal.SIGTERM)
         assert process.wait(pod["spec"]["terminationGracePeriodSeconds"]) == 0
 

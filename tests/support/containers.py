@@ -28,7 +28,8 @@ class Host:
     def localise(self, text):
         if text == SERVICES["demur"]["environment"]["DEMUR_INPUT_TOPIC"]:
             return self.input_topic
-        return re.sub(r"kafka:\d+", self.broker.address, text).replace("/data/", f"{self.folder}/")
+        text = re.sub(r"kafka:\d+", self.broker.address, text)
+        return re.sub("/(data|config|secret)/", f"{self.folder}/", text)
 
     def service(self, name):
         service = SERVICES[name]
@@ -46,8 +47,6 @@ class Host:
         }
         variables = {name: local.get(name) or self.localise(value) for name, value in variables.items()}
         variables["DEMUR_METRICS_PORT"] = str(self.port)
-        if properties := self.broker.properties_for("kafka-python"):
-            variables["DEMUR_KAFKA_PROPERTY"] = " ".join(properties)
         binary, *arguments = map(self.localise, words)
         with running(
             Path(sys.executable).with_name(binary), *arguments, env=os.environ | variables
