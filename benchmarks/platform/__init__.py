@@ -1,0 +1,1 @@
+"""Many streams in one process: failures, memory and decisions over HTTP."""

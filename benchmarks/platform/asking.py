@@ -1,0 +1,60 @@
+"""Requests at a steady rate, from a process of their own so that the benchmark's other work cannot delay them."""
+
+import asyncio
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import numpy as np
+
+RATE = 500
+"""Requests a second."""
+
+_SPAWN = multiprocessing.get_context("spawn")
+
+
+@contextmanager
+def asking(url, questions):
+    """Post (path, body) pairs in turn while the block runs. Yields a list that then gets (seconds, status) rows."""
+    answers = []
+    with _SPAWN.Manager() as manager, ProcessPoolExecutor(1, _SPAWN) as process:
+        started, stop = manager.Event(), manager.Event()
+        asked = process.submit(_run, url, questions, started, stop)
+        started.wait()
+        try:
+            yield answers
+        finally:
+            stop.set()
+        answers += asked.result()
+
+
+def milliseconds(answers, percentile):
+    return 1000 * float(np.percentile([seconds for seconds, _ in answers], percentile))
+
+
+def _run(*arguments):
+    return asyncio.run(_ask(*arguments))
+
+
+async def _ask(url, questions, started, stop):
+    """A request never waits for an earlier one, so that a stall counts against every request that it meets."""
+    address, idle, tasks = urlsplit(url), [], []
+
+    async def post(path, body):
+        began = time.perf_counter()
+        reader, writer = idle.pop() if idle else await asyncio.open_connection(address.hostname, address.port)
+        head = f"POST {path} HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Length: {len(body)}\r\n\r\n"
+        writer.write(head.encode() + body)
+        lines = (await reader.readuntil(b"\r\n\r\n")).lower()
+        await reader.readexactly(int(lines.partition(b"content-length:")[2].split()[0]))
+        idle.append((reader, writer))
+        return time.perf_counter() - began, int(lines.split()[1])
+
+    started.set()
+    stopped, began = asyncio.ensure_future(asyncio.to_thread(stop.wait)), time.perf_counter()
+    while not stopped.done():
+        tasks.append(asyncio.create_task(post(*questions[len(tasks) % len(questions)])))
+        await asyncio.sleep(began + len(tasks) / RATE - time.perf_counter())
+    return await asyncio.gather(*tasks)
