@@ -1,7 +1,7 @@
 """A model server that asks demur before it answers.
 
-    python examples/model_server.py --demur http://127.0.0.1:9464/decide --bootstrap-servers localhost:9092
-    curl localhost:8000 -d '{"id": "p1", "amount": 42.5, "country": "PT"}'
+python examples/model_server.py --demur http://127.0.0.1:9464/decide --bootstrap-servers localhost:9092
+curl localhost:8000 -d '{"id": "p1", "amount": 42.5, "country": "PT"}'
 """
 
 import argparse

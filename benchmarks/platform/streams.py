@@ -40,9 +40,13 @@ class _Running:
         self.fleet, self.names = fleet, [f"model-{number:02}" for number in range(count)]
         fleet.add({name: _reference(seed) for seed, name in enumerate(self.names, 1)})
         random = np.random.default_rng(0)
-        calm, drifted = (workloads.messages(shape(random, DISTINCT)) for shape in (workloads.numeric, workloads.drifting))
+        calm, drifted = (
+            workloads.messages(shape(random, DISTINCT)) for shape in (workloads.numeric, workloads.drifting)
+        )
         self.drifting = self.names[1::DRIFTING_ONE_IN]
-        self.sources = {name: itertools.cycle(drifted if name in self.drifting else calm) for name in self.names}
+        self.sources = {
+            name: itertools.cycle(drifted if name in self.drifting else calm) for name in self.names
+        }
         self.questions = [(f"/streams/{name}/decide", body) for body in drifted[:50] for name in self.names]
         for name, source in self.sources.items():
             fleet.send(name, itertools.islice(source, BACKLOG))

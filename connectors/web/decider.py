@@ -8,7 +8,7 @@ import numpy as np
 from connectors.codecs.event_ids import positions_of
 from connectors.codecs.json_events import JsonDecoder, parse
 from connectors.codecs.records import decision_records
-from monitor import Monitor
+from monitor import Scorer
 from monitor.errors import InputError
 
 MOST_EVENTS = 10_000
@@ -34,7 +34,7 @@ class Answer:
 class Decider:
     """Decides by the policy of one moment, and learns nothing. Safe on any thread."""
 
-    scorer: Monitor
+    scorer: Scorer
     decoder: JsonDecoder
     shadow: bool
 

@@ -46,8 +46,12 @@ def manifest(name):
     pod, monitor = objects["Deployment"]["spec"]["template"], objects["PodMonitor"]["spec"]
     (demur,) = (container for container in pod["spec"]["containers"] if container["name"] == "demur")
     assert monitor["selector"]["matchLabels"].items() <= pod["metadata"]["labels"].items()
-    assert demur["ports"] == [{"name": monitor["podMetricsEndpoints"][0]["port"], "containerPort": DEFAULT_PORT}]
-    assert {mount["name"] for mount in demur["volumeMounts"]} <= {each["name"] for each in pod["spec"]["volumes"]}
+    assert demur["ports"] == [
+        {"name": monitor["podMetricsEndpoints"][0]["port"], "containerPort": DEFAULT_PORT}
+    ]
+    assert {mount["name"] for mount in demur["volumeMounts"]} <= {
+        each["name"] for each in pod["spec"]["volumes"]
+    }
     return objects, pod, demur
 
 
@@ -58,7 +62,9 @@ def test_the_kubernetes_deployment_answers_its_probes_and_its_token_and_stops(
     assert objects["Service"]["spec"]["selector"].items() <= pod["metadata"]["labels"].items()
     host = Host(broker, tmp_path)
     config = host.localise(objects["ConfigMap"]["data"]["demur.toml"])
-    config = config.replace('"payments"', f'"{host.input_topic}"').replace("payments.decisions", broker.topic())
+    config = config.replace('"payments"', f'"{host.input_topic}"').replace(
+        "payments.decisions", broker.topic()
+    )
     assert tomllib.loads(config)["client"] == SERVICES["demur"]["environment"]["DEMUR_CLIENT"] == "confluent"
     (tmp_path / "demur.toml").write_text(config)
     (tmp_path / "token").write_text("quince-7")

@@ -28,7 +28,9 @@ def request(url, body=None, headers=()):
     """The status code and the body. With a `body`, bytes or else JSON, it is a POST."""
     data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
     try:
-        with urllib.request.urlopen(urllib.request.Request(url, data, dict(headers)), timeout=PATIENCE) as got:
+        with urllib.request.urlopen(
+            urllib.request.Request(url, data, dict(headers)), timeout=PATIENCE
+        ) as got:
             return got.status, got.read().decode()
     except urllib.error.HTTPError as error:
         return error.code, error.read().decode()
@@ -70,7 +72,9 @@ class Fleet:
                 "output-topic": f"{self._prefix}-{name}.decisions",
                 "group": f"{self._prefix}-{name}",
             }
-        self.create([self.tables[name][key] for name in references for key in ("input-topic", "output-topic")])
+        self.create(
+            [self.tables[name][key] for name in references for key in ("input-topic", "output-topic")]
+        )
 
     def create(self, topics):
         admin = self.broker.admin
@@ -93,7 +97,9 @@ class Fleet:
         command = [sys.executable, "-m", "connectors.cli", "run", "--config", self.config]
         with (self.folder / "demur.log").open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=ROOT)
-        self.url = self.wait_until(lambda: re.search(r"metrics at (http://[\d.:]+)", self.log), "it serves")[1]
+        self.url = self.wait_until(lambda: re.search(r"metrics at (http://[\d.:]+)", self.log), "it serves")[
+            1
+        ]
         self.wait_until(lambda: request(f"{self.url}/readyz")[0] == 200, "it is ready")
 
     def stop(self):
@@ -164,7 +170,9 @@ class Fleet:
 
     def audit(self, name):
         """How many events the stream has, how many have no decision, and how many decisions are repeats."""
-        events = {(each.partition(), each.offset()) for each in read(self.broker, self.tables[name]["input-topic"])}
+        events = {
+            (each.partition(), each.offset()) for each in read(self.broker, self.tables[name]["input-topic"])
+        }
         decided = Counter((decision["partition"], decision["offset"]) for decision in self.decisions(name))
         assert decided.keys() <= events
         return len(events), len(events - decided.keys()), decided.total() - len(decided)

@@ -21,6 +21,7 @@ from connectors.kafka.sidecar.review import ReviewFeed
 from connectors.kafka.sidecar.routing import Router
 from connectors.kafka.sidecar.session import Session
 from connectors.pipeline import Pipeline
+from connectors.web.decider import Decider
 from monitor import Monitor
 from monitor.arrays import Floats, Ints
 from monitor.drift import Alert
@@ -41,6 +42,9 @@ class Processor:
     def note(self) -> str:
         """What to commit beside the offsets."""
         return self._checkpoint.note
+
+    def decider(self) -> Decider:
+        return Decider(self._pipeline.monitor.scorer(), self._decoder, self._job.shadow)
 
     def connect(self, session: Session) -> None:
         self._session = session
