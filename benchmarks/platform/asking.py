@@ -1,4 +1,4 @@
-"""Requests at a steady rate, from a process of their own so that the benchmark's other work cannot delay them."""
+"""Requests at a steady rate, from a process of their own so that the benchmark's traffic cannot delay them."""
 
 import asyncio
 import multiprocessing
@@ -17,7 +17,7 @@ _SPAWN = multiprocessing.get_context("spawn")
 
 @contextmanager
 def asking(url, questions):
-    """Post (path, body) pairs in turn while the block runs. Yields a list that then gets (seconds, status) rows."""
+    """Post (path, body) pairs while the block runs. Yields a list that then gets (seconds, status) rows."""
     answers = []
     with _SPAWN.Manager() as manager, ProcessPoolExecutor(1, _SPAWN) as process:
         started, stop = manager.Event(), manager.Event()
@@ -39,7 +39,7 @@ def _run(*arguments):
 
 
 async def _ask(url, questions, started, stop):
-    """A request never waits for an earlier one, so that a stall counts against every request that it meets."""
+    """A request never waits for an earlier one, so a stall counts against every request that it meets."""
     address, idle, tasks = urlsplit(url), [], []
 
     async def post(path, body):

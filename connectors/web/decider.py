@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from connectors.codecs.event_ids import positions_of
+from connectors.codecs.items import with_items
 from connectors.codecs.json_events import JsonDecoder, parse
 from connectors.codecs.records import decision_records
 from monitor import Scorer
@@ -42,18 +43,18 @@ class Decider:
         parsed = parse(body)
         if not isinstance(parsed, dict | list):
             raise InputError("The body must be valid JSON: one event as an object, or a list of events.")
-        events = parsed if isinstance(parsed, list) else [parsed]
-        if len(events) > MOST_EVENTS:
-            raise TooMany(f"A request may hold {MOST_EVENTS:,} events, and this has {len(events):,}.")
-        if not events:
+        messages = parsed if isinstance(parsed, list) else [parsed]
+        if len(messages) > MOST_EVENTS or sum(map(len, map(self.decoder.events_in, messages))) > MOST_EVENTS:
+            raise TooMany(f"A request may hold {MOST_EVENTS:,} events.")
+        if not messages:
             return Answer(b"[]", 0, 0)
-        decoded = self.decoder.from_objects(events)
+        decoded = self.decoder.from_objects(messages)
         count = len(decoded.events)
         # Without an id each request has a draw of its own, as each message of the topic has.
-        positions = positions_of(decoded.ids, _random.bit_generator.random_raw(count))
+        positions = positions_of(decoded.ids, _random.bit_generator.random_raw(count), decoded.items)
         decisions = self.scorer.score(decoded.events, positions, np.full(count, time.time()))
-        reference = self.scorer.reference.id
-        records = decision_records(decisions, reference, [b"{"] * count, decoded.ids, shadow=self.shadow)
+        reference, places = self.scorer.reference.id, with_items([b"{"] * count, decoded.items)
+        records = decision_records(decisions, reference, places, decoded.ids, shadow=self.shadow)
         accepted = int(np.count_nonzero(decisions.accepted))
         is_one = isinstance(parsed, dict) and count == 1
         return Answer(records[0] if is_one else b"[%b]" % b",".join(records), accepted, count - accepted)

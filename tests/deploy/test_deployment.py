@@ -41,7 +41,7 @@ def test_the_compose_producer_sends_payments(broker, tmp_path):
 
 
 def manifest(name):
-    """Its objects by kind, the pod, and demur's container, once it is known that Prometheus would find that."""
+    """Its objects by kind, the pod, and demur's container, which Prometheus must be able to find."""
     objects = {each["kind"]: each for each in yaml.safe_load_all((DEPLOY / "kubernetes" / name).read_text())}
     pod, monitor = objects["Deployment"]["spec"]["template"], objects["PodMonitor"]["spec"]
     (demur,) = (container for container in pod["spec"]["containers"] if container["name"] == "demur")

@@ -91,7 +91,8 @@ class Processor:
         self._columns.see((polled.history, polled.learned, polled.early), self._session.both_edges)
         self._outgoing, self._times = [], [np.zeros(0)]
         if polled.history:
-            history = decode(self._decoder, self._parse, polled.history).events.timed(polled.history.seconds)
+            decoded = decode(self._decoder, self._parse, polled.history)
+            history = decoded.events.timed(decoded.spread(polled.history.seconds))
             self._pipeline.warm_up(self._checkpoint.still_relevant(history))
         if polled.warm:
             self._checkpoint.resume(self._pipeline.monitor)
@@ -116,22 +117,27 @@ class Processor:
         due = batch.offsets >= undecided_from[batch.partitions]
         if not learn and not due.all():
             return self._decide(batch[due], undecided_from, learn=False)
-        decoded, seconds = decode(self._decoder, self._parse, batch), batch.seconds
+        decoded = decode(self._decoder, self._parse, batch)
+        # From here on there is an entry for each event, of which a message may hold several.
+        batch, due = decoded.spread(batch), decoded.spread(due)
+        seconds = batch.seconds
         if not due.any():
             return self._announce(self._checkpoint.news(self._pipeline.observe(decoded.events, seconds)))
         places = self._first_positions[batch.partitions] + batch.offsets.astype(np.uint64)
-        positions = positions_of(decoded.ids, places)
+        positions = positions_of(decoded.ids, places, decoded.items)
         if learn:
             decisions = self._pipeline.decide(decoded.events, seconds, positions, due)
         else:
             decisions = self._pipeline.score(decoded.events, positions, seconds)
-        self._outgoing += self._router.decisions(batch, decisions, decoded.ids, due)
+        self._outgoing += self._router.decisions(batch, decisions, decoded.ids, due, decoded.items)
         if self._outcomes:
             self._outcomes.expect(positions, decisions, due)
         if self._review:
             self._review.offer(batch, decoded, decisions, due)
         self._announce(self._checkpoint.news(decisions.alerts))
         self._pipeline.vitals.tombstones += batch.values[due & ~decoded.events.valid].tolist().count(None)
+        if decoded.rowless is not None:
+            self._pipeline.vitals.tombstones += int(np.count_nonzero(decoded.rowless & due))
         self._times.append(seconds[due])
         return None
 

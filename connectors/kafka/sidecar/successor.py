@@ -110,7 +110,8 @@ class Successor:
         return any((batch.offsets >= undecided_from[batch.partitions]).any() for batch in batches)
 
     def _events(self, batch: Batch) -> Events:
-        events = decode(self._decoder, self._parse, batch).events.timed(batch.seconds)
+        decoded = decode(self._decoder, self._parse, batch)
+        events = decoded.events.timed(decoded.spread(batch.seconds))
         self._seen += len(events)
         self._valid += int(events.valid.sum())
         return events
