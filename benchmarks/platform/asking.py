@@ -1,4 +1,4 @@
-"""Requests at a steady rate, from a process of their own so that the benchmark's traffic cannot delay them."""
+"""Requests at a steady rate, from a process of their own, where the topics' traffic cannot delay them."""
 
 import asyncio
 import multiprocessing
