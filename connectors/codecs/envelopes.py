@@ -1,6 +1,8 @@
 """A message as its rows. A plain event is one; an inference log or a change event wraps them."""
 
 import csv
+from functools import lru_cache
+from itertools import repeat
 from typing import Any
 
 from connectors.codecs.change_events import connect_payload, debezium
@@ -8,6 +10,7 @@ from connectors.codecs.inference_logs import Fields, Request, kserve, sagemaker,
 from connectors.codecs.parsing import parse
 from monitor.limits import MAX_MESSAGE_ROWS
 from monitor.schema.names import EnvelopeName
+from monitor.schema.schema import Schema
 
 _READERS = {
     **dict.fromkeys(("instances", "inputs", "predictions", "outputs"), kserve),
@@ -19,7 +22,15 @@ _READERS = {
 _WRAPPERS = ("request", "data", "payload")
 """Where loggers and CloudEvents put the request."""
 _KEYS = frozenset((*_READERS, *_WRAPPERS))
+_marked = lru_cache(maxsize=64)(EnvelopeName)
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, csv.Error)
+
+
+def events_in(message: Any, schema: Schema) -> list[Any]:
+    """A message's rows for a reference. One that has all the features as it stands is a plain event."""
+    if not schema.unwraps or type(message) is not dict or all(map(message.__contains__, schema.fields)):
+        return [message]
+    return rows_of(message)
 
 
 def rows_of(message: Any, *, marked: bool = False) -> list[Any]:
@@ -33,18 +44,21 @@ def rows_of(message: Any, *, marked: bool = False) -> list[Any]:
     try:
         if (request := _request(message)) is None:
             return [message]
-        rows, others = request
-        if len(rows) > MAX_MESSAGE_ROWS:
-            return [None]
-        for name, value in others.items() if rows else ():
-            if name == "response" and type(value) is str:
-                value = parse(value) or value
-            key = EnvelopeName(name) if marked else name
-            parts = shares(value, len(rows)) if type(value) in (list, dict) else [value] * len(rows)
-            rows = [row if name in row else {**row, key: part} for row, part in zip(rows, parts, strict=True)]
-        return rows
+        return _joined(*request, marked) if len(request[0]) <= MAX_MESSAGE_ROWS else [None]
     except _MALFORMED:
         return [None]
+
+
+def _joined(inputs: list[Fields], others: Fields, marked: bool) -> list[Fields]:
+    rows = list(map(dict, inputs))
+    for name, value in others.items() if rows else ():
+        if name == "response" and type(value) is str:
+            value = parse(value) or value
+        key = _marked(name) if marked else name
+        parts = shares(value, len(rows)) if type(value) in (list, dict) else repeat(value)
+        for row, part in zip(rows, parts, strict=False):
+            row.setdefault(key, part)
+    return rows
 
 
 def _request(message: Fields) -> Request | None:

@@ -4,29 +4,37 @@ A reader gives the rows and the message's other fields, or None for a message of
 """
 
 import base64
+import re
 from typing import Any
 
 from connectors.codecs.tensors import body_of, flat, is_seldon, is_tensors, seldon_array, tensor_rows
+from monitor.schema.lists import entry_name
 
 Fields = dict[str, Any]
 Request = tuple[list[Fields], Fields]
 
 UNNAMED = "input"
 """The column of inputs that the request does not name."""
+ANSWERS = 4
+"""Up to this many cells in a line of a CSV response can be named one by one, as a class and its score."""
+_LOG_FIELD = re.compile(
+    r"(?i)in(stances|puts)|id$|^ts|time|date|_at$|model|version|signature|param|meta|latency"
+    r"|predict|output|response|label|score|prob"
+)
+_CONTAINERS = frozenset((list, dict))
 _RESPONSE_FIELDS = {"predictions", "id", "model", "model_name", "model_version"}
 
 
 def kserve(message: Fields) -> Request | None:
     """Version 1, which is TensorFlow Serving's, and version 2, the Open Inference Protocol."""
     instances, inputs = message.get("instances"), message.get("inputs")
-    if type(instances) is list:
+    if type(instances) is list and (_is_batch(instances) or _is_all_log(message)):
         return _rows(instances), without(message, "instances")
     if is_tensors(inputs):
         return _from_tensors(message), without(message, "inputs")
-    # Many a plain event has a field named `inputs`, so only a batch counts.
-    if type(inputs) is list and inputs and type(inputs[0]) in (list, dict):
-        return _rows(inputs), without(message, "inputs")
-    if type(inputs) is dict and _is_columns(inputs):
+    if _is_batch(inputs) and _is_all_log(message):
+        return _rows(message["inputs"]), without(message, "inputs")
+    if type(inputs) is dict and _is_columns(inputs) and _is_all_log(message):
         return _zipped({name: list(map(flat, inputs[name])) for name in inputs}), without(message, "inputs")
     answered = type(message.get("predictions")) is list and message.keys() <= _RESPONSE_FIELDS
     if answered or (is_tensors(message.get("outputs")) and "model_name" in message):
@@ -35,9 +43,14 @@ def kserve(message: Fields) -> Request | None:
 
 
 def seldon(message: Fields) -> Request | None:
-    if is_seldon(data := message.get("data")):
+    if is_seldon(message.get("data")):
         entries, names = seldon_array(message["data"]), message["data"].get("names")
-        if entries and type(entries[0]) is not list and len(names or ()) != 1 and _is_one_row(data, entries):
+        if (
+            entries
+            and type(entries[0]) is not list
+            and len(names or ()) != 1
+            and _is_one_row(message["data"], entries)
+        ):
             entries = [entries]
         if not names or (len(names) == 1 and entries and type(entries[0]) is list):
             return _rows(entries, names[0] if names else UNNAMED), without(message, "data")
@@ -61,6 +74,11 @@ def sagemaker(message: Fields) -> Request | None:
         others["response"] = _captured(capture["endpointOutput"])
     except (KeyError, TypeError, ValueError):  # the inputs stand without it
         others["response"] = None
+    if _is_batch(lines := others["response"]) and type(lines[0]) is list and 1 < len(lines[0]) <= ANSWERS:
+        columns = (
+            zip(*lines, strict=False) if set(map(type, lines)) == {list} and len(lines) == len(rows) else ()
+        )
+        others |= {entry_name("response", at): list(cells) for at, cells in enumerate(columns)}
     return rows, inner | others
 
 
@@ -68,10 +86,12 @@ def shares(value: Any, rows: int) -> list[Any]:
     """Each row's part of a field beside the inputs: its own entry where there is one for each, else all."""
     try:
         if type(value) is dict:
+            if _CONTAINERS.isdisjoint(map(type, value.values())):
+                return [value] * rows
             if is_seldon(value.get("data")):
                 return shares(seldon_array(value["data"]), rows)
-            parts = {name: shares(part, rows) for name, part in value.items() if type(part) in (list, dict)}
-            return [value | own for own in _zipped(parts)] if parts else [value] * rows
+            parts = {name: shares(part, rows) for name, part in value.items() if type(part) in _CONTAINERS}
+            return [value | own for own in _zipped(parts)]
         if is_tensors(value):
             return _zipped({tensor["name"]: shares(tensor_rows(tensor), rows) for tensor in value})
         if type(value) is list:
@@ -104,12 +124,21 @@ def _zipped(columns: dict[str, list[Any]]) -> list[Fields]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
+def _is_batch(value: Any) -> bool:
+    return type(value) is list and bool(value) and type(value[0]) in (list, dict)
+
+
+def _is_all_log(message: Fields) -> bool:
+    """Many a plain event has a field named `inputs`, but beside fields that no log has."""
+    return all(map(_LOG_FIELD.search, message))
+
+
 def _is_columns(inputs: Fields) -> bool:
     """A single flat list is more likely one event's embedding."""
-    first = next(iter(inputs.values()), None)
-    if not all(type(column) is list and 0 < len(column) == len(first or ()) for column in inputs.values()):
+    columns = list(inputs.values())
+    if set(map(type, columns)) != {list} or len(set(map(len, columns))) > 1 or not columns[0]:
         return False
-    return bool(first) and (len(inputs) > 1 or type(first[0]) is list)  # type: ignore[index]
+    return len(columns) > 1 or type(columns[0][0]) is list
 
 
 def _is_one_row(data: Any, entries: list[Any]) -> bool:
@@ -122,6 +151,8 @@ def _is_one_row(data: Any, entries: list[Any]) -> bool:
 def _from_tensors(message: Fields) -> list[Fields]:
     """The first axis is the batch, unless the tensors differ in it, or it is a lone vector's only axis."""
     first, *others = tensors = message["inputs"]
+    if not others and len(first["shape"]) > 1:
+        return [{first["name"]: row} for row in tensor_rows(first)]
     columns = {tensor["name"]: tensor_rows(tensor) for tensor in tensors}
     is_frame = (message.get("parameters") or {}).get("content_type") == "pd"
     is_vector = not others and len(first["shape"]) == 1 and first["datatype"] != "BYTES" and not is_frame
@@ -133,9 +164,18 @@ def _from_tensors(message: Fields) -> list[Fields]:
 def _from_body(body: Any) -> Request:
     if type(body) is dict:
         return kserve(body) or seldon(body) or ([body], {})
-    if type(body) is not list or not body or type(body[0]) not in (list, dict):
+    if not _is_batch(body):
         return _rows([body] if body else []), {}
+    if len(body) > 1 and _is_header(body[0], body[1]):
+        return [dict(zip(body[0], line, strict=True)) for line in body[1:]], {}
     return _rows(body), {}
+
+
+def _is_header(first: Any, second: Any) -> bool:
+    """Of CSV: names alone, over a line with a number in it."""
+    if type(first) is not list or set(map(type, first)) != {str}:
+        return False
+    return all(name[:1].isalpha() for name in first) and any(str(cell)[:1].isdigit() for cell in second)
 
 
 def _captured(part: Fields) -> Any:

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from connectors.codecs.envelopes import rows_of
+from connectors.codecs.envelopes import events_in
 from connectors.codecs.event_ids import EventId, id_of, id_reader
 from connectors.codecs.items import items_of, messages_of
 from connectors.codecs.parsing import parse
@@ -93,9 +93,9 @@ class JsonDecoder:
         """The same for messages that another codec has parsed. Anything but a mapping is invalid."""
         rows: list[Sequence[Any] | None] = []
         ids: list[EventId] = []
-        counts, row_of = [], self._schema.row_of
+        counts, schema, row_of = [], self._schema, self._schema.row_of
         for message in objects:
-            events = self.events_in(message)
+            events = events_in(message, schema)
             counts.append(len(events))
             for event in events or [message]:
                 rows.append(row_of(event) if events else None)
@@ -108,4 +108,4 @@ class JsonDecoder:
 
     def events_in(self, message: Any) -> list[Any]:
         """A parsed message's rows, as this stream's reference reads it."""
-        return rows_of(message) if self._schema.unwraps else [message]
+        return events_in(message, self._schema)

@@ -2,11 +2,13 @@
 
 import csv
 import math
+import re
 from itertools import chain
 from typing import Any
 
 from connectors.codecs.parsing import parse
 
+_TEXT = re.compile(r"[^-+0-9.eE, \r\n]")
 _TENSORFLOW_VALUES = ("floatVal", "doubleVal", "intVal", "int64Val", "boolVal")
 
 
@@ -55,12 +57,14 @@ def body_of(text: str) -> Any:
         if None not in (values := [parse(line) for line in text.split("\n")]):
             return values
         raise ValueError("malformed JSON")
-    if '"' not in text and (numbers := parse("[[" + text.replace("\n", "],[") + "]]")):
+    if not _TEXT.search(text) and (numbers := parse("[[" + text.replace("\n", "],[") + "]]")):
         return numbers
     return [cells for cells in csv.reader(text.splitlines(), skipinitialspace=True) if cells]
 
 
 def _reshaped(data: Any, shape: list[Any]) -> list[Any]:
+    if type(data) is list and len(data) > 1 and shape == [1, len(data)] and type(data[0]) is not list:
+        return [data]
     values = flat(data)
     values = values if type(values) is list else [values]
     rows, *others = list(map(int, shape)) or [1]

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
-from connectors.codecs.envelopes import rows_of
+from connectors.codecs.envelopes import events_in, rows_of
 from connectors.codecs.items import items_of
 from connectors.codecs.parsing import parse
 from connectors.files.batch import BATCH_BYTES, BATCH_ROWS, TOO_LONG, Batch, Reading, bounded_lines
@@ -26,8 +26,7 @@ def read_json_lines(file: IO[bytes], reading: Reading) -> Iterator[Batch]:
 
 def message_batches(messages: Iterable[Message], reading: Reading, unit: str) -> Iterator[Batch]:
     """A message's rows stay in one batch. A table to fit passes over messages without any."""
-    fitting = reading.schema is None
-    unwraps = reading.schema is None or reading.schema.unwraps
+    schema = reading.schema
     events: list[Any] = []
     counts: list[int] = []
     problems: dict[int, str] = {}
@@ -36,11 +35,12 @@ def message_batches(messages: Iterable[Message], reading: Reading, unit: str) ->
         if type(message) is str:
             rows, why = [None], message
         else:
-            rows, any_object = rows_of(message, marked=fitting) if unwraps else [message], True
+            rows = rows_of(message, marked=True) if schema is None else events_in(message, schema)
+            any_object = True
             why = "is a logged request that breaks its format, or has too many rows"
         if not rows:
             rowless += 1
-            if fitting:
+            if schema is None:
                 continue
             rows, why = [None], "holds no inputs: it is a delete, or a response alone"
         if rows[0] is None:

@@ -43,7 +43,7 @@ def read_table(
     paths: Sequence[Path],
     delimiter: str | None = None,
     decimal: str | None = None,
-    reviewed: Sequence[Path] | None = None,
+    reviewed: Sequence[Path] = (),
 ) -> Table:
     """The rows of all the files in order, then those of `reviewed`. Columns are matched by name."""
     growing: defaultdict[str, GrowingColumn] = defaultdict(GrowingColumn)
@@ -51,7 +51,7 @@ def read_table(
     flags: list[Flags] = []
     ends: dict[int, int] = {}
     problem, rows, empty_rows, rowless = None, 0, 0, 0
-    for batch in read_parts(parts + parts_of(reviewed or ()), Reading.of(delimiter, decimal), paths):
+    for batch in read_parts(parts + parts_of(reviewed), Reading.of(delimiter, decimal), paths):
         packed = packed_columns(batch.table)
         for name, known in zip(packed, match(list(packed), growing), strict=True):
             growing[name if known is ABSENT else known].put(rows, packed[name])
@@ -75,7 +75,4 @@ def read_table(
             f"the first being row {summaries[0] + 1:,} under the header."
         )
     own_rows = max((end for part, end in ends.items() if part < len(parts)), default=0)
-    if reviewed is None and len(parts) == len(paths):
-        sizes = np.diff([0, *ends.values()])
-        own_rows = [*ends.values()][np.flatnonzero(sizes > sizes.max() / 4)[-1]]
     return Table(columns, valid, tuple(notes), int(valid[own_rows:].sum()))

@@ -10,8 +10,7 @@ from monitor.errors import InputError
 from monitor.inference import bookkeeping, dates
 from monitor.inference.bookkeeping import MOST
 from monitor.inference.lists import are_unlike, sampled_numbers, usual_length
-from monitor.inference.profile import Profile, count_categories
-from monitor.inference.profile import example as example
+from monitor.inference.profile import Profile, count_categories, example
 from monitor.inference.sorting import has_one_run_each, is_sorted_by
 from monitor.limits import MAX_CATEGORIES
 from monitor.schema.bursts import LONG_TAIL, comes_once

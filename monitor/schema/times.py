@@ -33,6 +33,7 @@ _REWRITES = (
         re.compile(r"^(\d{4}-\d\d-\d\d|\d\d-\w{3}-\d+)[ -](\d\d?)\.(\d\d)\.(\d\d)"),
         r"\1 \2:\3:\4",
     ),  # Oracle, Db2
+    (re.compile(r"^(\d\d/?[A-Za-z]{3}/?\d{4}):"), r"\1 "),  # SAS, web servers
     (re.compile(r"(:\d\d:\d\d):(\d{3})"), r"\1.\2"),  # SQL Server
     # dateutil reads GMT+01 as an hour behind. A name after an offset adds nothing.
     (re.compile(r"(:\d\d(?:\.\d+)?) ?(?:GMT|UTC)?([-+]\d\d(?::?\d\d)?|Z)(?: \(.*\)| [A-Z]{3,5})?$"), r"\1\2"),
@@ -40,7 +41,7 @@ _REWRITES = (
 )
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.])(\d\d?)\2(\d{4})(?!\d)")
 _WHOLE_DATE = re.compile(
-    r"(?i)\d{4}-\d\d?-\d\d?|\d\d?[- /]?[a-z]{3,9}[- /,]*\d\d|.*[a-z]{3}\.?[- ]+\d.*\d{4}"
+    r"(?i)\d{4}-\d\d?-\d\d?|([a-z]+,? )?\d\d?[- /]?[a-z]{3,9}[- /,]*\d\d|.*[a-z]{3}\.?[- ]+\d.*\d{4}"
 )
 
 
