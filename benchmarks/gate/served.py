@@ -29,6 +29,8 @@ class Served:
     reference: pd.DataFrame
     live: dict[str, pd.DataFrame]
     """By scenario."""
+    chances: dict[str, pd.DataFrame]
+    """Every class's probability, by scenario and for the "reference". Empty for numbers."""
 
     def fit(self):
         score = "score" if "score" in self.reference else None
@@ -99,4 +101,12 @@ def serve(table, kind, seed=0):
     scenarios = {"natural": live}
     for scenario, name in (("harmful", reliance.idxmax()), ("harmless", reliance.abs().idxmin())):
         scenarios[scenario] = _with_faults(live, name, training[name], random)
-    return Served(answered(reference), {scenario: answered(scenarios[scenario]) for scenario in SCENARIOS})
+    tables = {"reference": reference} | {scenario: scenarios[scenario] for scenario in SCENARIOS}
+    chances = {
+        name: pd.DataFrame(model.predict_proba(rows[names]), columns=model.classes_)
+        for name, rows in tables.items()
+        if not regression
+    }
+    return Served(
+        answered(reference), {scenario: answered(tables[scenario]) for scenario in SCENARIOS}, chances
+    )

@@ -41,7 +41,7 @@ def mean_cost_of(job: Job, reference: Reference) -> float:
 class OutcomeFeed:
     """Outlives connections and rebalances, since decisions that are forgotten can match nothing."""
 
-    def __init__(self, job: Job, pipeline: Pipeline, _: object = None) -> None:
+    def __init__(self, job: Job, pipeline: Pipeline) -> None:
         self._job, self._pipeline = job, pipeline
         monitor, reference = pipeline.monitor, pipeline.monitor.reference
         self._outcomes = Outcomes(monitor.settings, mean_cost_of(job, reference), model=reference.cost_model)
