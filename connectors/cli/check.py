@@ -49,12 +49,15 @@ def check(*, options: SidecarOptions, read_streams: ReadStreams) -> Exit:
 def _outcomes(options: SidecarOptions, *, is_alone: bool) -> Iterator[Outcome]:
     """Among several streams an error is one more outcome, so that the rest are still checked."""
     from connectors.kafka.check.preflight import Outcome, preflight
+    from connectors.kafka.sidecar.outcomes import mean_cost_of
     from monitor import Monitor
 
     subject = "reference"
     try:
         reference = open_reference(options.reference, options.columns, options.dialect)
         monitor = Monitor(reference, **asdict(options.settings))
+        if options.job.outcomes_topic:
+            mean_cost_of(options.job, reference)
         subject = "Kafka"
         yield from preflight(options.connection, options.job, options.encoding, monitor)
     except (InputError, OSError) as error:

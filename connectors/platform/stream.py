@@ -13,6 +13,7 @@ from dataclasses import asdict
 from connectors import logs
 from connectors.flags import as_flags
 from connectors.kafka.reading.codec import parser_for
+from connectors.kafka.sidecar.outcomes import mean_cost_of
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.sidecar import Sidecar
 from connectors.kafka.sidecar.successor import Replacement
@@ -164,6 +165,8 @@ class Stream:
         try:
             with _loading:
                 monitor = Monitor(plan.open_reference(), executor=self._executor, **asdict(plan.settings))
+            if plan.wiring.job.outcomes_topic:
+                mean_cost_of(plan.wiring.job, monitor.reference)
             self._put_in_force(plan.wiring, monitor)
         except Exception as error:
             self._reload_at = time.monotonic() + RELOAD_AGAIN_AFTER

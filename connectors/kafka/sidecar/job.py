@@ -35,9 +35,10 @@ class Job:
     alerts_topic: str | None = None
     """Gets a record when a drift alert fires, changes or resolves."""
     outcomes_topic: str | None = None
-    """Holds JSON records of what decided events really cost. Needs --mean-cost."""
+    """Holds JSON records of what decided events really cost, or their labels."""
     mean_cost: float | None = None
-    """The model's mean cost per event on the reference, in the unit of the real costs."""
+    """The model's mean cost per event on the reference, in the unit of the real costs. The reference's own, if
+    it was fitted with labels or costs."""
     review_topic: str | None = None
     """Gets a sample of the abstained messages most worth labelling."""
     review_per_hour: float = 60.0
@@ -60,8 +61,8 @@ class Job:
                     f"{taken[topic]} and {flag} are both {topic}, which would {harm}. Change one."
                 )
             taken[topic] = flag
-        if (self.outcomes_topic is None) != (self.mean_cost is None):
-            raise InputError("--outcomes-topic and --mean-cost go together: the one is scaled by the other.")
+        if self.mean_cost is not None and self.outcomes_topic is None:
+            raise InputError("--mean-cost scales real costs, so name their topic with --outcomes-topic.")
         for flag, value in (("--mean-cost", self.mean_cost), ("--review-per-hour", self.review_per_hour)):
             if value is not None and not 0 < value < math.inf:
                 raise InputError(f"{flag} must be a finite number above 0, not {value}.")

@@ -67,12 +67,16 @@ class Processor:
             # Exactly one replica holds partition 0, so its copies make one series of alerts.
             "primary": 0 in owned,
         }
+        if self._outcomes:
+            self._outcomes.assign(owned)
 
-    def adopt(self, monitor: Monitor) -> None:
+    def adopt(self, monitor: Monitor, owned: list[int]) -> None:
         """Go on with a monitor that is already warm, on another reference or with other settings."""
         self._pipeline.adopt(monitor)
         self._follow_reference(self.note)
         self.connect(self._session)
+        if self._outcomes:
+            self._outcomes.assign(owned)
 
     def _follow_reference(self, note: str) -> None:
         job, pipeline = self._job, self._pipeline
@@ -80,7 +84,8 @@ class Processor:
         self._decoder = JsonDecoder(reference.schema, job.id_field)
         self._columns = ColumnWatch(reference.schema, pipeline.monitor.settings.mute, self._parse)
         self._checkpoint = AlertCheckpoint(note, reference.id)
-        self._outcomes = OutcomeFeed(job, pipeline, job.mean_cost) if job.mean_cost else None
+        pipeline.outcomes = None
+        self._outcomes = OutcomeFeed(job, pipeline) if job.outcomes_topic else None
         self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
 
     def handle(self, polled: PollResult, undecided_from: Ints) -> tuple[list[Outgoing], Floats]:

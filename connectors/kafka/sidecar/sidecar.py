@@ -185,7 +185,7 @@ class Sidecar:
             handover.feed.skip_to(self._feed.undecided_from)
             self._feed = handover.feed
             try:
-                self._processor.adopt(handover.monitor)
+                self._processor.adopt(handover.monitor, membership.partitions)
             finally:
                 wanted.outcome.set_result(None)
             self._deliver(handover.unhandled, membership)

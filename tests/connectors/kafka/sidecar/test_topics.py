@@ -92,7 +92,7 @@ def test_a_drift_names_its_segment_and_fills_the_review_topic_at_its_rate(broker
 @pytest.mark.parametrize(
     ("options", "complaint"),
     [
-        ({"outcomes_topic": "costs"}, "go together"),
+        ({"mean_cost": 1}, "name their topic"),
         ({"outcomes_topic": "out", "mean_cost": 1}, "its own output"),
         ({"review_topic": "in"}, "its own output"),
         ({"review_topic": "review", "review_per_hour": 0}, "above 0"),
