@@ -1,5 +1,6 @@
 """The `demur` command: finds the subcommand, gathers its settings and sets the exit status."""
 
+import gc
 import os
 import signal
 import sys
@@ -24,6 +25,8 @@ COMMANDS = {
 }
 """Each is the function of that name in the module of that name, imported only when it is called."""
 
+COLLECT_AFTER = 50_000
+"""New objects between garbage collections. At Python's 700, each batch's messages are scanned many times."""
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
 
@@ -92,6 +95,7 @@ def status_of(error: Exception) -> Exit:
 def launch() -> None:
     """The process's entry point. SIGTERM unwinds like an exception, so that unfinished files are removed."""
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(Exit.TERMINATED))
+    gc.set_threshold(COLLECT_AFTER)
     sys.exit(main())
 
 

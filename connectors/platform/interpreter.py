@@ -5,8 +5,6 @@ import resource
 import sys
 from contextlib import suppress
 
-COLLECT_AFTER = 50_000
-"""New objects between garbage collections. At Python's 700, each batch's messages are scanned many times."""
 SWITCH_AFTER = 0.0002
 """Seconds that a busy thread keeps the interpreter from another. A request waits so long several times."""
 
@@ -15,7 +13,6 @@ def tune() -> None:
     """Call once the libraries are imported, and before anything is loaded that may be dropped again."""
     # Full collections would otherwise walk the libraries too, and stall decisions while they do.
     gc.freeze()
-    gc.set_threshold(COLLECT_AFTER)
     sys.setswitchinterval(SWITCH_AFTER)
     # Each stream's clients hold dozens of sockets and pipes, and the usual soft limit is 1,024.
     with suppress(ValueError):  # macOS refuses its own hard limit

@@ -37,8 +37,8 @@ class Job:
     outcomes_topic: str | None = None
     """Holds JSON records of what decided events really cost, or their labels."""
     mean_cost: float | None = None
-    """The model's mean cost per event on the reference, in the unit of the real costs. The reference's own, if
-    it was fitted with labels or costs."""
+    """The model's mean cost per event on the reference, in the unit of the real costs. The reference's own,
+    if it was fitted with labels or costs."""
     review_topic: str | None = None
     """Gets a sample of the abstained messages most worth labelling."""
     review_per_hour: float = 60.0
