@@ -4,8 +4,9 @@ from monitor.status import FeatureStatus, Status
 
 
 def peaks_of(earlier: tuple[FeatureStatus, ...], status: Status) -> tuple[FeatureStatus, ...]:
-    """One for each feature that an alert has named, strongest first."""
-    named = [feature for feature in status.features if status.alert and feature.name in status.alert.features]
+    """One for each feature that has had an incident, strongest first."""
+    names = {incident.feature for incident in status.incidents}
+    named = [feature for feature in status.features if feature.name in names]
     peaks = {feature.name: feature for feature in sorted([*earlier, *named], key=_height)}
     return tuple(sorted(peaks.values(), key=lambda feature: -feature.magnitude))
 

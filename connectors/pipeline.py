@@ -5,12 +5,16 @@ from __future__ import annotations
 import math
 import time
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from connectors.history import History
+from connectors.pauses import Pauses
 from connectors.peaks import peaks_of
+from connectors.recent import Recent
+from connectors.snapshot import Snapshot as Snapshot
 from connectors.timeline import Span, Timeline
 from connectors.vitals import Vitals
 from monitor.drift import Alert, AlertState
@@ -20,10 +24,8 @@ from monitor.schema.schema import Kind
 if TYPE_CHECKING:
     from monitor import Monitor
     from monitor.arrays import Flags, Floats, Ints
-    from monitor.feedback.outcomes import Outcomes, OutcomeStatus
+    from monitor.feedback.outcomes import Outcomes
     from monitor.schema.events import Events
-    from monitor.settings import Settings
-    from monitor.status import FeatureStatus, Status
 
 PUBLISH_EVERY = 0.25
 """Seconds. A status takes milliseconds on wide data, too long for every batch."""
@@ -33,40 +35,8 @@ FIRST_REPLAY_SPAN = 128
 KEPT_ALERTS = 50
 
 
-@dataclass(frozen=True, slots=True)
-class Snapshot:
-    """Everything that metrics, the page and a summary show. Safe to read from any thread."""
-
-    stream: str
-    live: bool
-    settings: Settings
-    status: Status
-    categorical: frozenset[str] = frozenset()
-    """The features whose values are text from the data."""
-    peaks: tuple[FeatureStatus, ...] = ()
-    """Each feature that an alert has named, at the height of its drift, strongest first."""
-    decisions: tuple[int, ...] = (0,) * len(REASONS)
-    """A count for each of REASONS; the first is of accepted events."""
-    over_capacity: int = 0
-    alerts_fired: int = 0
-    alerts: tuple[Alert, ...] = ()
-    """The latest records, oldest first."""
-    last_drift_time: float = 0.0
-    """When the alert was last seen on, in seconds since the epoch; 0 if never."""
-    timeline: tuple[Span, ...] = ()
-    outcomes: OutcomeStatus | None = None
-
-    @property
-    def decided(self) -> int:
-        return sum(self.decisions)
-
-    @property
-    def abstained(self) -> int:
-        return sum(self.decisions[1:])
-
-
 class Pipeline:
-    """One thread calls the methods. Any thread may read `snapshot` and `vitals`.
+    """Feeds a monitor and keeps its record. One thread calls it; any may read `snapshot` and `vitals`.
 
     A live pipeline publishes as the clock moves and a replay as the count of events does.
     """
@@ -76,27 +46,42 @@ class Pipeline:
         self.vitals = Vitals()
         self.outcomes: Outcomes | None = None
         """Set and fed by whatever reads real costs."""
+        self.history = History(monitor.settings.window, live=live)
+        self.pauses = Pauses(monitor.reference)
         self._timeline = (
             Timeline(PUBLISH_EVERY, WIDEST_LIVE_SPAN) if live else Timeline(FIRST_REPLAY_SPAN, math.inf)
         )
-        self._counts = np.zeros(len(REASONS), np.int64)
-        self._over_capacity = self._fired = 0
+        self._counts, self._recent = np.zeros(len(REASONS), np.int64), Recent()
+        self._over_capacity = self._fired = self._published_version = 0
         self._alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)
-        self._last_drift_time = 0.0
         self._times: list[float] = []
-        self._changed = self._alerted = False
+        self._changed = self._alerted = self._rejoining = False
         self._published_at = time.time() if live else 0.0
-        status = monitor.status()
-        self.snapshot = Snapshot(stream, live, monitor.settings, status, _categorical(monitor))
+        self._span_start: float | None = None
+        self.snapshot = Snapshot(stream, live, monitor.settings, monitor.status(), time.time())
+        self.publish()
 
     def adopt(self, monitor: Monitor) -> None:
-        """Go on with another monitor, after a rebalance or with a new reference. The counts carry on."""
+        """Go on with another monitor, after a rebalance or with a new reference. The record carries on."""
         self.monitor = monitor
+        self.rejoin()
+
+    def rejoin(self) -> None:
+        """Before its next use, have the monitor take over the history's open incidents."""
+        self._rejoining = self._changed = True
+
+    def remember(self, alerts: int, last_drift_time: float) -> None:
+        """Take over what earlier processes counted."""
+        self.snapshot = replace(self.snapshot, earlier_alerts=alerts, last_drift_time=last_drift_time)
+
+    @property
+    def all_alerts(self) -> int:
+        return self.snapshot.earlier_alerts + self._fired
 
     @property
     def span_events(self) -> int:
-        """A replay that wants a timeline at full resolution decides at most this many events at once."""
-        return int(self._timeline.step)
+        """A replay that wants its charts at full resolution decides at most this many events at once."""
+        return min(int(self._timeline.step), self.monitor.settings.window)
 
     def decide(
         self,
@@ -106,30 +91,30 @@ class Pipeline:
         mine: Flags | None = None,
     ) -> Decisions:
         """Learn from all the events. Count only those that are `mine`: other replicas answer the rest."""
+        self._follow()
         decisions = self.monitor.decide(events, timestamps, positions)
+        self._note_arrival(timestamps)
         self._announce(decisions.alerts)
         return self._count(decisions, events, mine)
 
     def score(self, events: Events, positions: Ints, timestamps: Floats | None = None) -> Decisions:
         """Decide without learning."""
+        self._note_arrival(timestamps)
         return self._count(self.monitor.score(events, positions, timestamps), events)
 
     def observe(self, events: Events, timestamps: Floats | None = None) -> tuple[Alert, ...]:
         """Learn without deciding."""
+        self._follow()
         alerts = self.monitor.observe(events, timestamps)
+        self._note_arrival(timestamps)
         self._announce(alerts)
-        self._changed = True
         return alerts
 
     def warm_up(self, events: Events, timestamps: Floats | None = None) -> None:
-        """Learn from events that were decided before a restart. Their alerts are not counted again."""
-        for alert in self.monitor.observe(events, timestamps):
-            # After a rebalance these are repeats. After a restart they mark a blip that no scrape saw.
-            happened = min(alert.time or 0.0, time.time())
-            if not self._alerts or happened > self._last_drift_time:
-                self._alerts.append(alert)
-                self._last_drift_time = happened
-        self._changed = True
+        """Learn from events that were decided before a restart. What they raise is no news."""
+        self.monitor.observe(events, timestamps)
+        self._note_arrival(timestamps)
+        self.rejoin()
 
     def touch(self) -> None:
         """Outcomes have come in, so there is news though no event was decided."""
@@ -143,50 +128,79 @@ class Pipeline:
 
     def publish(self) -> Snapshot:
         """Bring `snapshot` up to date now."""
-        before, status = self.snapshot, self.monitor.status()
+        self._follow()
+        before, status, history = self.snapshot, self.monitor.status(), self.history
         decided, abstained = int(self._counts.sum()), int(self._counts[1:].sum())
         now = time.time() if before.live else decided
         alerting = status.drift_active or self._alerted
-        if alerting:
-            self._last_drift_time = time.time()
-        if decided > before.decided:
+        if self._span_start is not None:
             counts = decided - before.decided, abstained - before.abstained
-            self._timeline.add(
-                Span(self._published_at, now, *counts, status.magnitude, alerting, *self._times)
-            )
-        # A report covers the whole file, and the status page only the latest alert.
-        is_new_alert = before.live and self._fired > before.alerts_fired
+            self._timeline.add(Span(self._span_start, now, *counts, status.magnitude, alerting, *self._times))
+        reference = self.monitor.reference
         self.snapshot = replace(
             before,
             settings=self.monitor.settings,
             status=status,
-            categorical=_categorical(self.monitor),
-            peaks=peaks_of(() if is_new_alert else before.peaks, status),
+            categorical=frozenset(feature.name for feature in reference.schema.of_kind(Kind.CATEGORICAL)),
+            segment=reference.segment,
+            incidents=history.entries,
+            lingering=history.lingering,
+            dropped_incidents=history.dropped,
+            peaks=peaks_of(before.peaks if status.reference == before.status.reference else (), status),
             decisions=tuple(self._counts.tolist()),
+            recent=self._recent.counts(),
             over_capacity=self._over_capacity,
             alerts_fired=self._fired,
             alerts=tuple(self._alerts),
-            last_drift_time=self._last_drift_time,
+            last_drift_time=time.time() if alerting else before.last_drift_time,
             timeline=tuple(self._timeline.spans),
             outcomes=self.outcomes.status() if self.outcomes else None,
         )
-        self._times = []
+        self.vitals.usual_pause = self.pauses.usual
+        self._times, self._span_start, self._published_version = [], None, history.version
         self._published_at, self._changed, self._alerted = now, False, False
         return self.snapshot
 
     def _due(self) -> bool:
+        if self._alerted or self.history.version != self._published_version:
+            return True
         if self.snapshot.live:
-            return self._alerted or abs(time.time() - self._published_at) >= PUBLISH_EVERY
-        return self._alerted or int(self._counts.sum()) - self._published_at >= self._timeline.step
+            return abs(time.time() - self._published_at) >= PUBLISH_EVERY
+        # While an incident is open, often enough to chart it at its height.
+        step = self.span_events if self.history.open else self._timeline.step
+        return int(self._counts.sum()) - self._published_at >= step
+
+    def _follow(self) -> None:
+        """Bring the history up to date. Outcomes may have changed the verdict since the last batch."""
+        monitor, index = self.monitor, max(self.monitor.events - 1, 0)
+        if self._rejoining:
+            self._rejoining = False
+            self.history.rejoin(monitor._reporter.incidents, index, alert_is_on=monitor.status().drift_active)
+        self.history.update(monitor._reporter.incidents, monitor.harm, index)
+
+    def _note_arrival(self, timestamps: Floats | None) -> None:
+        if timestamps is not None and self.snapshot.live:
+            self.pauses.add(np.minimum(timestamps, time.time()))
+            self.vitals.last_event = max(self.vitals.last_event, self.pauses.latest)
 
     def _announce(self, alerts: tuple[Alert, ...]) -> None:
-        self._alerts.extend(alerts)
-        self._fired += sum(alert.state is AlertState.FIRING for alert in alerts)
-        self._alerted |= bool(alerts)
+        news = [alert for alert in alerts if not self.history.is_repeat(alert.time)]
+        self._alerts.extend(news)
+        self._fired += sum(alert.state is AlertState.FIRING for alert in news)
+        self._alerted |= bool(news)
+        self._changed = True
+        self._follow()
 
     def _count(self, decisions: Decisions, events: Events, mine: Flags | None = None) -> Decisions:
         rows = slice(None) if mine is None else mine
-        self._counts += np.bincount(decisions.reason_code[rows], minlength=len(REASONS))
+        if len(reasons := decisions.reason_code[rows]):
+            now = self.vitals.last_event = time.time()
+            if self._span_start is None:
+                # A live span leaves out a wait for events, so that an outage shows as a gap.
+                waited_until = now - PUBLISH_EVERY if self.snapshot.live else 0
+                self._span_start = max(self._published_at, waited_until)
+            self._recent.add(now if self.snapshot.live else 0.0, reasons)
+        self._counts += np.bincount(reasons, minlength=len(REASONS))
         self._over_capacity += int(np.count_nonzero(decisions.over_capacity[rows]))
         if events.times is not None and len(known := events.times[np.isfinite(events.times)]):
             self._times = [self._times[0] if self._times else float(known[0]), float(known[-1])]
@@ -194,7 +208,3 @@ class Pipeline:
         if self._due():
             self.publish()
         return decisions
-
-
-def _categorical(monitor: Monitor) -> frozenset[str]:
-    return frozenset(feature.name for feature in monitor.reference.schema.of_kind(Kind.CATEGORICAL))

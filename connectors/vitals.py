@@ -31,6 +31,8 @@ class Vitals:
     """Why Kafka cannot be reached or written to, while the loop keeps trying."""
     failure: str | None = None
     """Why the loop has stopped."""
+    shadow: bool = False
+    """Whether refusals are only recorded."""
     lag: int = 0
     """Events in this replica's partitions that have no decision yet."""
     tombstones: int = 0
@@ -39,6 +41,10 @@ class Vitals:
     heartbeat: float = field(default_factory=time.time)
     event_age: float = np.nan
     """Seconds from event to decision, as the median of the latest batch; NaN before the first."""
+    last_event: float = 0.0
+    """When the latest event came, in seconds since the epoch; 0 before the first."""
+    usual_pause: float = np.nan
+    """The longest pause between events that is usual for the stream, in seconds."""
     latencies: Latencies = field(default_factory=Latencies)
     _turned: float = field(default_factory=time.monotonic)
 

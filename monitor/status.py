@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 
-from monitor.drift import Alert
+from monitor.drift import Alert, Incident
 from monitor.performance import Harm, ModelStatus
 
 
 @dataclass(frozen=True, slots=True)
 class FeatureStatus:
+    """One feature over the latest window, beside the reference."""
+
     name: str
     magnitude: float
     """A lower bound on the share of traffic that differs in this feature; 0 without evidence."""
@@ -26,6 +28,8 @@ class FeatureStatus:
 
 @dataclass(frozen=True, slots=True)
 class Status:
+    """A monitor as it is now."""
+
     reference: str
     """The reference's id."""
     events: int
@@ -49,6 +53,8 @@ class Status:
     harm: Harm = Harm.HARMLESS
     model: ModelStatus | None = None
     """None unless the reference holds the model's predictions."""
+    incidents: tuple[Incident, ...] = ()
+    """Those that are open, oldest first."""
 
     @property
     def drift_active(self) -> bool:

@@ -1,28 +1,29 @@
 """What a person sees of `demur replay`: a progress bar, then a summary."""
 
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
+import msgspec
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
 from rich.table import Table
 
 from connectors.cli.terminal import console, printable
-from connectors.files.batch import Batch, empty_rows_note
-from connectors.pipeline import Snapshot
-from connectors.replay.paging import Paging
+from connectors.files.batch import Batch
 from connectors.replay.replay import Replay
-from connectors.web.page.costs import cost_sentences
-from connectors.web.page.words import moment, verdict
+from connectors.replay.summary import Summary, summarise
+from connectors.snapshot import Snapshot
+from connectors.web.page.costs import cost_sentences, performance_table
+from connectors.web.page.incidents import Line, Places, onsets
+from connectors.web.page.words import verdict
 from monitor.alerts.wording import percent
-from monitor.drift import Alert
-from monitor.feedback.review import Pick
+from monitor.performance import ModelStatus
 from monitor.results import REASONS
-from monitor.tradeoff import TradeoffPoint
 
-SHOWN_ALERTS = 12
+SHOWN_ONSETS = 12
 SHOWN_CHANGES = 3
-DISORDER = 0.25
-"""When more events than this step back in time, the file is unsorted rather than slightly late."""
+SHOWN_COSTS = 5
 
 
 def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
@@ -38,23 +39,26 @@ def with_progress(batches: Iterable[Batch]) -> Iterator[Batch]:
             bar.update(task, total=total, completed=batch.progress, description=f"{events:,} events")
 
 
+def print_json(summary: Summary) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(summary.record()) + b"\n")
+
+
 def print_summary(
-    run: Replay,
-    snapshot: Snapshot,
-    paging: Paging | None,
-    written: Sequence[Path],
-    trials: Sequence[TradeoffPoint],
-    picks: Sequence[Pick] | None,
-    *,
-    stderr: bool,
+    run: Replay, _: Snapshot, __: object, written: Sequence[Path], *rest: Any, stderr: bool
 ) -> None:
-    terminal = console(stderr=stderr)
+    print_text(summarise(run, *rest), written, stderr=stderr)
+
+
+def print_text(summary: Summary, written: Sequence[Path], *, stderr: bool) -> None:
+    terminal, snapshot = console(stderr=stderr), summary.snapshot
+    groups = onsets(snapshot, Places(False, summary.rows))
     terminal.print(printable(verdict(snapshot)), style="bold")
     terminal.print("", _counts(snapshot), "")
-    if snapshot.alerts:
-        terminal.print(_alerts(snapshot.alerts[-SHOWN_ALERTS:]), "")
-    picked = [] if picks is None else [f"Picked {len(picks):,} abstained events for review."]
-    for line in (*cost_sentences(snapshot, trials), *picked, *_remarks(run, snapshot, paging, written)):
+    if groups:
+        terminal.print(_incidents(groups[:SHOWN_ONSETS][::-1]), "")
+    if summary.model:
+        terminal.print(_performance(summary.model), "")
+    for line in _remarks(summary, len(groups), written):
         terminal.print(printable(line))
 
 
@@ -74,41 +78,42 @@ def _counts(snapshot: Snapshot) -> Table:
     return table
 
 
-def _alerts(alerts: Sequence[Alert]) -> Table:
-    timed = any(alert.time is not None for alert in alerts)
-    names = ["Event", *["Time (UTC)"] * timed, "Alert", "Magnitude", "What changed"]
-    table = Table(*names, box=None, pad_edge=False)
-    table.columns[0].justify = table.columns[-2].justify = "right"
-    for alert in alerts:
-        changes = [*(alert.changes or alert.features)[:SHOWN_CHANGES]]
-        changes += [f"also {', '.join(more)}"] if (more := alert.features[SHOWN_CHANGES:]) else []
-        changes += [f"in {', '.join(alert.segments)}"] if alert.segments else []
-        table.add_row(
-            f"{alert.index:,}",
-            *["" if alert.time is None else moment(alert.time)] * timed,
-            alert.state,
-            percent(alert.magnitude),
-            "\n".join(map(printable, changes)),
-        )
+def _incidents(groups: Sequence[Sequence[Line]]) -> Table:
+    """A row for those that began together."""
+    table = Table("Began", "Ended", "Harm", "Magnitude", "What changed", box=None, pad_edge=False)
+    table.columns[-2].justify = "right"
+    for lines in groups:
+        first, rest = lines[0], dict.fromkeys(line.feature for line in lines[SHOWN_CHANGES:])
+        changes = [f"{line.feature}: {line.change}" for line in lines[:SHOWN_CHANGES]]
+        changes += [f"also {', '.join(rest)}"] if rest else []
+        began, ended = (place.replace(", ", "\n") for place in (first.began, first.ended or "open"))
+        table.add_row(began, ended, first.harm, percent(first.magnitude), "\n".join(map(printable, changes)))
     return table
 
 
-def _remarks(
-    run: Replay, snapshot: Snapshot, paging: Paging | None, written: Sequence[Path]
-) -> Iterator[str]:
-    if len(snapshot.alerts) > SHOWN_ALERTS:
-        yield f"These are the last {SHOWN_ALERTS} alert records; --alerts writes them all."
-    yield from empty_rows_note(run.empty_rows)
-    if run.first_invalid:
-        yield f"The first invalid event: {run.first_invalid}."
-    if run.backward_steps > DISORDER * run.events:
-        yield "The events are not in time order and were replayed as they stand. Sort them, or use --split."
-    if correlated := snapshot.status.correlated_features:
-        yield (
-            f"{', '.join(correlated)}: far more correlated from event to event than in the reference, "
-            "which seems shuffled. Fit with --time, or on rows in their order."
-        )
-    if paging:
-        yield paging.sentence
+def _performance(model: ModelStatus) -> Table:
+    figures = performance_table(model, live=False)
+    table = Table("Whole file", *map("\n".join, figures.columns), box=None, pad_edge=False)
+    for title, cells in figures.rows:
+        table.add_row(title, *(f"{value} ({band})" if band else value for value, band in cells))
+    return table
+
+
+def _remarks(summary: Summary, groups: int, written: Sequence[Path]) -> Iterator[str]:
+    snapshot, model = summary.snapshot, summary.model
+    if model and model.added_costs:
+        dearest = ", ".join(f"{name} {cost:+,.2f}" for name, cost in model.added_costs[:SHOWN_COSTS])
+        yield f"Cost per event added by each feature, over the whole file: {dearest}."
+    if model and model.fallbacks:
+        yield f"Events on the worst-case rule, for want of a prediction or score: {model.fallbacks:,}."
+    yield from cost_sentences(snapshot, summary.trials)
+    if summary.picked is not None:
+        yield f"Picked {summary.picked:,} abstained events for review."
+    if groups > SHOWN_ONSETS:
+        yield f"These are the last of {len(snapshot.incidents):,} incidents; --report and --json list all."
+    if snapshot.status.alert and snapshot.status.alert.segments:
+        yield f"At the end, the drift is in {', '.join(snapshot.status.alert.segments)}."
+    yield from summary.caveats
+    yield summary.paging.sentence
     files = f" Wrote {', '.join(map(str, written))}." if written else ""
     yield f"Reference {snapshot.status.reference}.{files}"

@@ -10,6 +10,8 @@ from prometheus_client.utils import floatToGoString
 
 from connectors.pipeline import Pipeline, Snapshot
 from connectors.vitals import LATENCY_BOUNDS, Vitals
+from connectors.web.families import family
+from connectors.web.harm_metrics import incident_metrics, model_metrics
 from connectors.web.redaction import without_values
 from monitor.feedback.outcomes import OutcomeStatus
 from monitor.results import REASONS
@@ -19,8 +21,6 @@ PLOTTED_FEATURES = 20
 """Only this many features export their cells, the most drifted first, which bounds the series."""
 EXPORTED_SEGMENTS = 50
 OUTCOME_RESULTS = ("counted", "abstained", "repeated", "unmatched", "invalid")
-
-Series = Iterable[tuple[dict[str, str], float]]
 
 
 def registry_of(
@@ -43,18 +43,20 @@ class _PipelineCollector(Collector):
         families: dict[str, Metric] = {}
         for pipeline in self._pipelines():
             for metric in self._of(pipeline):
-                if (family := families.setdefault(metric.name, metric)) is not metric:
-                    family.samples += metric.samples
+                if (first := families.setdefault(metric.name, metric)) is not metric:
+                    first.samples += metric.samples
         return iter(families.values())
 
     def _of(self, pipeline: Pipeline) -> Iterator[Metric]:
         snapshot = pipeline.snapshot if self._show_values else without_values(pipeline.snapshot)
         identity = {"reference": snapshot.status.reference, "version": self._version}
         for metric in (
-            _metric("info", "Always 1. Names the reference and the release.", [(identity, 1)]),
+            family("info", "Always 1. Names the reference and the release.", [(identity, 1)]),
             *_gate(snapshot),
             *_drift(snapshot),
             *_features(snapshot.status),
+            *incident_metrics(snapshot),
+            *model_metrics(snapshot.status.model),
             *_outcomes(snapshot.outcomes),
             *_loop(pipeline.vitals),
         ):
@@ -63,49 +65,41 @@ class _PipelineCollector(Collector):
             yield metric
 
 
-def _metric(name: str, meaning: str, series: Series | float) -> Metric:
-    stem = name.removesuffix("_total")
-    metric = Metric(f"demur_{stem}", meaning, "gauge" if stem == name else "counter")
-    for labels, value in series if isinstance(series, Iterable) else [({}, series)]:
-        metric.add_sample(f"demur_{name}", labels, float(value))
-    return metric
-
-
 def _gate(snapshot: Snapshot) -> Iterator[Metric]:
     status = snapshot.status
     outcomes = [{"decision": "abstain" if why else "accept", "reason": why or "none"} for why in REASONS]
-    yield _metric("decisions_total", "Events decided.", zip(outcomes, snapshot.decisions, strict=True))
-    yield _metric(
+    yield family("decisions_total", "Events decided.", zip(outcomes, snapshot.decisions, strict=True))
+    yield family(
         "over_capacity_total", "Events accepted only because reviewers were full.", snapshot.over_capacity
     )
-    yield _metric("threshold", "d: the density ratio above which events may be refused.", status.d)
-    yield _metric("worst_case_cost", "The bound on cost per event; 1 without drift.", status.worst_case_cost)
-    yield _metric("exposure", "The largest accepted mass in a cell over its reference mass.", status.exposure)
-    yield _metric("abstain_cost", "The setting: what one abstention costs.", snapshot.settings.abstain_cost)
+    yield family("threshold", "d: the density ratio above which events may be refused.", status.d)
+    yield family("worst_case_cost", "The bound on cost per event; 1 without drift.", status.worst_case_cost)
+    yield family("exposure", "The largest accepted mass in a cell over its reference mass.", status.exposure)
+    yield family("abstain_cost", "The setting: what one abstention costs.", snapshot.settings.abstain_cost)
 
 
 def _drift(snapshot: Snapshot) -> Iterator[Metric]:
     status = snapshot.status
-    yield _metric("drift_active", "1 while the drift alert is on.", status.drift_active)
-    yield _metric("drift_alerts_total", "Drift alerts fired.", snapshot.alerts_fired)
-    yield _metric(
+    yield family("drift_active", "1 while the drift alert is on.", status.drift_active)
+    yield family("drift_alerts_total", "Drift alerts fired.", snapshot.alerts_fired)
+    yield family(
         "drift_last_active_timestamp_seconds",
         "When the drift alert was last on; 0 if never.",
         snapshot.last_drift_time,
     )
-    yield _metric("drift_magnitude", "A lower bound on the share of traffic that differs.", status.magnitude)
-    yield _metric("drift_tolerance", "The setting: the magnitude allowed.", snapshot.settings.tolerance)
+    yield family("drift_magnitude", "A lower bound on the share of traffic that differs.", status.magnitude)
+    yield family("drift_tolerance", "The setting: the magnitude allowed.", snapshot.settings.tolerance)
     for name, meaning, value in (
         ("accuracy", "Balanced accuracy", status.c2st_accuracy),
         ("p_value", "The p-value", status.c2st_p_value),
     ):
-        yield _metric(
+        yield family(
             f"c2st_{name}",
             f"{meaning} of the latest two-sample test; NaN before the first.",
             math.nan if value is None else value,
         )
     segments = sorted(status.segment_magnitudes, key=lambda pair: -pair[1])[:EXPORTED_SEGMENTS]
-    yield _metric(
+    yield family(
         "segment_drift_magnitude",
         "The magnitude within a segment.",
         [({"segment": name}, magnitude) for name, magnitude in segments],
@@ -124,7 +118,7 @@ def _features(status: Status) -> Iterator[Metric]:
         ),
     ):
         labels = [{"feature": feature.name} for feature in status.features]
-        yield _metric(f"feature_{name}", meaning, zip(labels, values, strict=True))
+        yield family(f"feature_{name}", meaning, zip(labels, values, strict=True))
     for name, meaning, members in (
         ("alerting", "1 for each feature that the alert names.", named),
         ("muted", "1 for each muted feature.", [f.name for f in status.features if f.muted]),
@@ -134,9 +128,9 @@ def _features(status: Status) -> Iterator[Metric]:
             status.correlated_features,
         ),
     ):
-        yield _metric(f"feature_{name}", meaning, [({"feature": member}, 1) for member in members])
+        yield family(f"feature_{name}", meaning, [({"feature": member}, 1) for member in members])
     plotted = sorted(status.features, key=lambda feature: -feature.magnitude)[:PLOTTED_FEATURES]
-    yield _metric(
+    yield family(
         "feature_cell_ratio",
         "The share of the reference, or of the latest window, in one cell of a feature.",
         [
@@ -157,18 +151,22 @@ def _outcomes(status: OutcomeStatus | None) -> Iterator[Metric]:
         ("cost_alert_active", "1 while accepted events cost more than stated.", "alert_active"),
         ("cost_alerts_total", "Cost alerts fired.", "alerts_fired"),
     ):
-        yield _metric(name, meaning, getattr(status, field) if status else [])
+        yield family(name, meaning, getattr(status, field) if status else [])
     results = [({"result": name}, getattr(status, name)) for name in OUTCOME_RESULTS if status]
-    yield _metric("outcomes_total", "Outcomes read, by what became of them.", results)
+    yield family("outcomes_total", "Outcomes read, by what became of them.", results)
 
 
 def _loop(vitals: Vitals) -> Iterator[Metric]:
-    yield _metric("ready", "1 once partitions are assigned and the monitor is warm.", vitals.ready)
-    yield _metric("heartbeat_timestamp_seconds", "The latest turn of the loop.", vitals.heartbeat)
-    yield _metric("consumer_lag", "Events in this replica's partitions not yet decided.", vitals.lag)
-    yield _metric("event_age_seconds", "How old the latest batch was when decided.", vitals.event_age)
-    yield _metric("tombstones_total", "Records without a value.", vitals.tombstones)
-    yield _metric("review_events_total", "Events picked for the review topic.", vitals.reviewed)
+    yield family("ready", "1 once partitions are assigned and the monitor is warm.", vitals.ready)
+    yield family("heartbeat_timestamp_seconds", "The latest turn of the loop.", vitals.heartbeat)
+    yield family("consumer_lag", "Events in this replica's partitions not yet decided.", vitals.lag)
+    yield family("event_age_seconds", "How old the latest batch was when decided.", vitals.event_age)
+    yield family(
+        "last_event_timestamp_seconds", "When the latest event came; 0 if none has.", vitals.last_event
+    )
+    yield family("usual_pause_seconds", "The longest pause between events that is usual.", vitals.usual_pause)
+    yield family("tombstones_total", "Records without a value.", vitals.tombstones)
+    yield family("review_events_total", "Events picked for the review topic.", vitals.reviewed)
     latencies = vitals.latencies
     name = "demur_decision_latency_seconds"
     histogram = Metric(name, "From an event's Kafka timestamp to its delivered decision.", "histogram")

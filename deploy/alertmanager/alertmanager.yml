@@ -2,10 +2,10 @@
 templates: [demur.tmpl]
 
 route:
-  # To be notified, put pagerduty, slack, opsgenie or webhook here, and supply its secret file.
+  # To be notified, put pagerduty, slack or webhook here, and supply its secret file.
   receiver: record-only
-  # A drift that turns costly updates its incident instead of opening another.
-  group_by: [stream, concern]
+  # Incidents that began together share an onset, and so a notification, which escalates if they turn costly.
+  group_by: [stream, concern, onset]
   group_wait: 30s
   group_interval: 5m
   repeat_interval: 12h
@@ -37,13 +37,6 @@ receivers:
         text: '{{ template "demur.slack.text" . }}'
         # Names such as _amount_ stay as they are.
         mrkdwn_in: [pretext]
-
-  - name: opsgenie
-    opsgenie_configs:
-      - api_key_file: /run/secrets/opsgenie_api_key
-        message: '{{ template "demur.title" . }}'
-        description: '{{ template "demur.text" . }}'
-        priority: '{{ template "demur.priority" . }}'
 
   - name: webhook
     webhook_configs:

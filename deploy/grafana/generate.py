@@ -3,34 +3,12 @@
 from grafana_foundation_sdk.builders import dashboard
 from grafana_foundation_sdk.cog.encoder import JSONEncoder
 from grafana_foundation_sdk.models import dashboard as models
+from harm_rows import ALL_STREAMS, INCIDENTS, MODEL
 from panels import SOURCE, figure, history, paired_bars
+from queries import latency, leading, rate, series, worst
 
 SHARE = "percentunit"
 FEATURE = "{{feature}}"
-
-
-def series(name: str, *matchers: str) -> str:
-    selector = ", ".join(('stream="$stream"', *matchers))
-    return f"demur_{name}{{{selector}}}"
-
-
-def worst(name: str, by: str = "") -> str:
-    """Over replicas."""
-    return f"max by ({by}) ({series(name)})"
-
-
-def rate(name: str, *matchers: str, by: str = "") -> str:
-    return f"sum by ({by}) (rate({series(name, *matchers)}[$__rate_interval]))"
-
-
-def leading(name: str, by: str = "feature") -> str:
-    """The eight highest over the whole time range, so that lines do not come and go."""
-    peaks = f"max by ({by}) (max_over_time({series(name)}[$__range] @ end()))"
-    return f"{worst(name, by)} and topk(8, {peaks})"
-
-
-def latency(quantile: float) -> str:
-    return f"histogram_quantile({quantile}, {rate('decision_latency_seconds_bucket', by='le')})"
 
 
 def variable(name: str, metric: str) -> dashboard.QueryVariable:
@@ -48,6 +26,7 @@ CELLS = "avg by (cell, source) (" + series("feature_cell_ratio", 'feature="$feat
 YES_OR_NO = models.ValueMap({"0": models.ValueMappingResult("No"), "1": models.ValueMappingResult("Yes")})
 
 ROWS = {
+    "All streams": ALL_STREAMS,
     "Now": [
         figure("Drifting?", "Whether any replica's alert is on.", "none", worst("drift_active"), red_from=1)
         .mappings([YES_OR_NO])
@@ -84,6 +63,8 @@ ROWS = {
             name="{{reference}}",
         ),
     ],
+    "Incidents": INCIDENTS,
+    "The model": MODEL,
     "Decisions": [
         history(
             "Abstentions by reason",
@@ -97,7 +78,7 @@ ROWS = {
         ),
         history(
             "d and worst-case cost",
-            "Exposure audits the bound: the largest accepted mass in a cell over its reference mass.",
+            "Exposure audits the worst-case rule: the most that a cell accepts over its reference mass.",
             "none",
             {
                 "d": worst("threshold"),
@@ -195,6 +176,15 @@ ROWS = {
             "From an event's Kafka timestamp to its delivered decision.",
             "s",
             {"p50": latency(0.5), "p99": latency(0.99), "latest batch": worst("event_age_seconds")},
+        ),
+        history(
+            "Silence",
+            "The time since the latest event, beside the longest pause that is usual.",
+            "s",
+            {
+                "silent for": f"time() - {worst('last_event_timestamp_seconds')}",
+                "usual": worst("usual_pause_seconds"),
+            },
         ),
         history("Lag", "Events not yet decided.", "short", {"lag": f"sum({series('consumer_lag')})"}),
     ],

@@ -1,6 +1,8 @@
-"""The three kinds of panel that the dashboard is made of."""
+"""The kinds of panel that the dashboard is made of."""
 
-from grafana_foundation_sdk.builders import barchart, common, dashboard, prometheus, stat, timeseries
+from string import ascii_uppercase
+
+from grafana_foundation_sdk.builders import barchart, common, dashboard, prometheus, stat, table, timeseries
 from grafana_foundation_sdk.models import common as styles
 from grafana_foundation_sdk.models import dashboard as models
 from grafana_foundation_sdk.models.prometheus import PromQueryFormat
@@ -51,7 +53,7 @@ def history(title: str, meaning: str, unit: str, lines: dict[str, str], span: in
         .axis_soft_min(0)
         .legend(LEGEND)
     )
-    for letter, (legend, expression) in zip("ABCD", lines.items(), strict=False):
+    for letter, (legend, expression) in zip(ascii_uppercase, lines.items(), strict=False):
         panel.with_target(_query(expression, legend, letter).range())
     return panel
 
@@ -74,6 +76,22 @@ def paired_bars(title: str, meaning: str, expression: str) -> barchart.Panel:
         .with_target(_query(expression, "").instant().format(PromQueryFormat.TABLE))
         .with_transformation(models.DataTransformerConfig("sortBy", options={"sort": [{"field": "cell"}]}))
         .with_transformation(models.DataTransformerConfig("groupingToMatrix", options=matrix))
+    )
+
+
+def listing(title: str, meaning: str, columns: dict[str, tuple[str, str]], span: int = 24) -> table.Panel:
+    """A row for each set of labels, by the first column. `columns` maps titles to units and queries."""
+    names = {f"Value #{letter}": column for letter, column in zip(ascii_uppercase, columns, strict=False)}
+    tidying = {"excludeByName": {"Time": True}, "renameByName": names}
+    order = {"sort": [{"field": next(iter(columns)), "desc": True}]}
+    panel = table.Panel().title(title).description(meaning).datasource(SOURCE).span(span).height(8)
+    for letter, (column, (unit, expression)) in zip(ascii_uppercase, columns.items(), strict=False):
+        panel.with_target(_query(expression, "", letter).instant().format(PromQueryFormat.TABLE))
+        panel.override_by_name(column, [models.DynamicConfigValue("unit", unit)])
+    return (
+        panel.with_transformation(models.DataTransformerConfig("merge", options={}))
+        .with_transformation(models.DataTransformerConfig("organize", options=tidying))
+        .with_transformation(models.DataTransformerConfig("sortBy", options=order))
     )
 
 

@@ -1,9 +1,9 @@
 """Turning what the learner knows into alerts and a status."""
 
-import math
 from dataclasses import replace
 
 from monitor.alerts.describing import Describer
+from monitor.alerts.incidents import Incidents, moment_of
 from monitor.alerts.rule import AlertRule
 from monitor.drift import Alert, AlertState, Drift
 from monitor.reference.calibration import Calibration
@@ -16,19 +16,25 @@ MAX_FEATURES = 20
 
 
 class AlertReporter:
+    """Keeps the alert and its incidents in step with the learner, and words their records."""
+
     def __init__(self, calibration: Calibration, learner: Learner, settings: Settings) -> None:
         self._learner, self._window = learner, settings.window // BLOCK
         self._rule = AlertRule(settings.tolerance)
         self._describer = Describer(calibration, learner)
+        self.incidents = Incidents(settings.tolerance, learner.memory, self._describer.change)
         self.alert: Alert | None = None
         """The latest record of the alert that is on."""
 
     def announce(self) -> Alert | None:
         """The alert record, if any, that the forecast just made calls for."""
         learner = self._learner
-        if (state := self._rule.step(learner.blocks, learner.drift, learner.rate)) is None:
+        state = self._rule.step(learner.blocks, learner.drift, learner.rate)
+        is_on = state is not AlertState.RESOLVED if state else self.alert is not None
+        has_new_onset = self.incidents.step(learner.blocks, learner.drift.changes, is_on)
+        if state is None and not has_new_onset:
             return None
-        record = self._record(state)
+        record = self._record(state or AlertState.CHANGED)
         self.alert = None if state is AlertState.RESOLVED else record
         return record
 
@@ -42,9 +48,7 @@ class AlertReporter:
 
     def _record(self, state: AlertState) -> Alert:
         drift = Drift() if state is AlertState.RESOLVED else self._learner.drift
-        since = self._learner.memory.latest(max(drift.age, 1))
-        first, last = since.index[[0, -1]].tolist() if len(since.index) else (0, 0)
-        began, time = map(_known, since.times[[0, -1]]) if len(since.index) else (None, None)
+        (first, began), (last, time) = (moment_of(self._learner.memory, age) for age in (drift.age, 1))
         features = drift.leading[:MAX_FEATURES]
         return Alert(
             index=last,
@@ -56,6 +60,7 @@ class AlertReporter:
             segments=tuple(name for name, own in self._describer.segments() if own and drift.magnitude),
             time=time,
             began_time=began if self.alert is None else self.alert.began_time,
+            incidents=self.incidents.open,
         )
 
     def status(self, reference: str, events: int) -> Status:
@@ -73,8 +78,5 @@ class AlertReporter:
             features=self._describer.features(self._window),
             correlated_features=self._describer.correlated_features(),
             segment_magnitudes=self._describer.segments(),
+            incidents=self.incidents.open,
         )
-
-
-def _known(time: float) -> float | None:
-    return float(time) if math.isfinite(time) else None

@@ -82,10 +82,10 @@ def alertmanager(folder, hook, receiver):
     config = yaml.safe_load(
         shipped.replace("/run/secrets", str(folder)).replace("https://hooks.example.com", hook)
     )
-    for secret in ("pagerduty_routing_key", "opsgenie_api_key", "webhook_token"):
+    for secret in ("pagerduty_routing_key", "webhook_token"):
         (folder / secret).write_text("from-a-file")
     (folder / "slack_webhook_url").write_text(f"{hook}/slack")
-    config["global"] = {"pagerduty_url": f"{hook}/pagerduty", "opsgenie_api_url": f"{hook}/opsgenie"}
+    config["global"] = {"pagerduty_url": f"{hook}/pagerduty"}
     config["route"] |= {"receiver": receiver, "group_wait": "1s", "group_interval": "1s"}
     config["templates"] = [str(DEPLOY / "alertmanager" / name) for name in config["templates"]]
     with _server(
@@ -106,7 +106,7 @@ def prometheus(folder, target, alerts_to):
         group["interval"] = "1s"
         for rule in group["rules"]:
             rule |= {wait: "2s" for wait in ("for", "keep_firing_for") if wait in rule}
-            rule["expr"] = rule["expr"].replace("[5m]", "[5s]")
+            rule["expr"] = rule["expr"].replace("[5m]", "[5s]").replace("[15m]", "[15s]")
     (folder / "rules.yml").write_text(yaml.safe_dump(rules))
     config = read_yaml(DEPLOY / "prometheus/prometheus.yml")
     config["global"]["scrape_interval"] = "1s"

@@ -1,53 +1,99 @@
 """One self-contained HTML view: the sidecar's status page, and the report of a replay."""
 
-from collections.abc import Sequence
 from functools import cache
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
-from connectors.pipeline import Pipeline, Snapshot
-from connectors.replay.paging import Paging
+from connectors.pipeline import Pipeline
+from connectors.replay.summary import Summary, correlation_note
+from connectors.snapshot import Snapshot
+from connectors.vitals import Vitals
 from connectors.web.page.charts import cell_chart, timeline_chart
-from connectors.web.page.costs import cost_sentences, setting_of, tradeoff_plots
-from connectors.web.page.words import moment, verdict
+from connectors.web.page.costs import cost_sentences, gate_costs, performance_table, settings_tried
+from connectors.web.page.incidents import Places, foremost, harm_sentences, onsets
+from connectors.web.page.words import counted, listed, moment, sentence, times
 from connectors.web.redaction import without_values
+from connectors.web.state import State, states_of
 from monitor.alerts.wording import percent
+from monitor.performance import ModelStatus
 from monitor.results import REASONS
-from monitor.tradeoff import TradeoffPoint
 
-PLOTTED_FEATURES = 6
+_ALSO_SAID = (State.INVALID, State.HARMFUL, State.REFUSING, State.IDLE, State.STARTING)
+"""States that get a line of their own beneath a worse one."""
 
 
 def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
-    return render(pipeline.snapshot if show_values else without_values(pipeline.snapshot))
-
-
-def render(snapshot: Snapshot, paging: Paging | None = None, trials: Sequence[TradeoffPoint] = ()) -> str:
+    snapshot, vitals = (
+        pipeline.snapshot if show_values else without_values(pipeline.snapshot),
+        pipeline.vitals,
+    )
     status = snapshot.status
-    # A reader wants to see a drift even when it is over.
-    peaks = {} if snapshot.live and status.alert else {feature.name: feature for feature in snapshot.peaks}
-    named = {*peaks, *(status.alert.features if status.alert else ())}
-    features = sorted(
-        (peaks.get(feature.name, feature) for feature in status.features),
-        key=lambda feature: (feature.name not in named, -feature.magnitude),
-    )
+    # An error may name hosts or quote a message.
+    error = (vitals.failure or vitals.trouble) if show_values else None
+    notes = [
+        *filter(None, [error]),
+        *["In shadow: every event is let through, and refusals are only recorded."] * vitals.shadow,
+        *correlation_note(status.correlated_features),
+    ]
+    context = _context(snapshot, vitals, Places(live=True), status.model)
+    sentences = list(cost_sentences(snapshot, ()))
     return _template().render(
-        snapshot=snapshot,
-        status=status,
-        verdict=verdict(snapshot),
-        paging=paging,
-        reasons=[
-            (why, count) for why, count in zip(REASONS, snapshot.decisions, strict=True) if why and count
-        ],
-        timeline=timeline_chart(snapshot),
-        cost_sentences=list(cost_sentences(snapshot, trials)),
-        tried=list(map(setting_of, trials)),
-        tradeoff=list(tradeoff_plots(trials, snapshot.settings.abstain_cost)) if trials else [],
-        segments=sorted(status.segment_magnitudes, key=lambda pair: -pair[1]),
-        at_peak=bool(peaks),
-        named=named,
-        features=[(feature, cell_chart(feature)) for feature in features[:PLOTTED_FEATURES]],
+        context, notes=notes, cost_sentences=sentences, paging=None, tried=[], hides_values=not show_values
     )
+
+
+def render(snapshot: Snapshot, paging: Any, trials: Any) -> str:
+    return report(Summary(snapshot, paging, trials=trials))
+
+
+def report(summary: Summary) -> str:
+    snapshot, price = summary.snapshot, summary.snapshot.settings.abstain_cost
+    context = _context(snapshot, None, Places(False, summary.rows), summary.model)
+    if summary.costs:
+        context["gate_costs"] = (*summary.costs, "realised, over the whole file")
+    return _template().render(
+        context,
+        notes=summary.caveats,
+        cost_sentences=list(cost_sentences(snapshot, summary.trials)),
+        paging=summary.paging,
+        tried=settings_tried(summary.trials, price) if len(summary.trials) > 2 else [],
+        hides_values=False,
+    )
+
+
+def _context(
+    snapshot: Snapshot, vitals: Vitals | None, places: Places, model: ModelStatus | None
+) -> dict[str, Any]:
+    status, (state, *others) = snapshot.status, states_of(snapshot, vitals)
+    lines = foremost(snapshot, places)
+    current = {entry.incident.feature for entry in snapshot.open_incidents}
+    order = dict.fromkeys((*(line.feature for line in lines), *(f.name for f in snapshot.peaks)))
+    # A reader wants to see a drift even when it is over.
+    peaks = {f.name: f for f in snapshot.peaks if not (snapshot.live and f.name in current)}
+    now = {feature.name: feature for feature in status.features}
+    blamed = [name for name in order if name in peaks or (name in current and name in now)]
+    return {
+        "snapshot": snapshot,
+        "status": status,
+        "state": state,
+        "verdict": sentence(state, snapshot, vitals or Vitals()),
+        "also": [sentence(each, snapshot, vitals or Vitals()) for each in others if each in _ALSO_SAID],
+        "places": places,
+        "foremost": lines,
+        "onsets": onsets(snapshot, places),
+        "harm": list(harm_sentences(snapshot)),
+        "reasons": REASONS,
+        "model": model,
+        "performance": model and performance_table(model, live=snapshot.live),
+        "gate_costs": gate_costs(model, live=snapshot.live),
+        "timeline": timeline_chart(snapshot),
+        "blamed": [(cell_chart((now | peaks)[name]), name in peaks) for name in blamed],
+        "current": current,
+        "columns": [cell_chart(feature) for feature in status.features],
+        "had_incident": {entry.incident.feature for entry in snapshot.incidents},
+        "segments": sorted(status.segment_magnitudes, key=lambda pair: -pair[1]),
+    }
 
 
 @cache
@@ -59,5 +105,7 @@ def _template() -> Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(percent=percent, moment=moment, count="{:,}".format)
+    environment.filters.update(
+        percent=percent, moment=moment, count="{:,}".format, counted=counted, listed=listed, times=times
+    )
     return environment.get_template("page.html")

@@ -1,45 +1,90 @@
-"""Real costs on the page and in the terminal: in words, and as a chart against `abstain_cost`."""
+"""Costs and the model's performance, for the page and the terminal. Each figure says what it covers."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from connectors.pipeline import Snapshot
-from connectors.web.page.words import times
-from monitor.alerts.wording import percent
+from connectors.snapshot import Snapshot
+from connectors.web.page.words import counted, times
+from monitor.alerts.wording import numbers
+from monitor.performance import Band, ModelStatus
 from monitor.tradeoff import TradeoffPoint
 
+TITLES = {
+    "cost_without_gate": "Cost without the gate",
+    "cost_with_gate": "Cost with the gate",
+    "roc_auc": "ROC AUC",
+    "mae": "MAE",
+    "rmse": "RMSE",
+}
+SHARES = ("accuracy", "precision", "recall")
 
-@dataclass(frozen=True)
-class Bar:
+
+@dataclass(frozen=True, slots=True)
+class PerformanceTable:
+    """A model's figures as text."""
+
+    columns: tuple[tuple[str, str], ...]
+    """Each source, and the events that it covers."""
+    rows: tuple[tuple[str, tuple[tuple[str, str], ...]], ...]
+    """Each figure's title, and its value and band from each source."""
+
+
+@dataclass(frozen=True, slots=True)
+class Setting:
+    """One value of `abstain_cost`, and how the replay went with it."""
+
     label: str
-    height: float
-    """From 0 to 100."""
+    trial: TradeoffPoint
+    width: float
+    """Of its bar, from 0 to 100."""
     is_own: bool
+    is_cheapest: bool
 
 
-@dataclass(frozen=True)
-class Plot:
-    title: str
-    meaning: str
-    bars: tuple[Bar, ...]
+def performance_table(model: ModelStatus, *, live: bool) -> PerformanceTable:
+    latest = "latest " * live
+    sources = [
+        (model.reference, "Reference", counted(model.reference.events, "row")),
+        (model.estimated, "Estimated", latest + counted(model.estimated.events, "event")),
+        (model.realised, "Realised", latest + counted(model.realised.events, "outcome")),
+    ]
+    names = dict.fromkeys(name for source, *_ in sources for name in source.figures)
+    rows = [
+        (
+            TITLES.get(name, name.capitalize()),
+            tuple(_texts(name, each.figures.get(name)) for each, *_ in sources),
+        )
+        for name in names
+    ]
+    return PerformanceTable(tuple((title, period) for _, title, period in sources), tuple(rows))
 
 
-def setting_of(trial: TradeoffPoint) -> str:
-    return f"{trial.abstain_cost:g}" if math.isfinite(trial.abstain_cost) else "no gate"
+def gate_costs(model: ModelStatus | None, *, live: bool) -> tuple[float, float, str] | None:
+    """The cost with the gate and without it, and what they rest on: outcomes where there are any."""
+    for source, basis, noun in (("realised", "realised", "outcome"), ("estimated", "estimated", "event")):
+        if (
+            model
+            and {"cost_with_gate", "cost_without_gate"} <= (own := getattr(model, source)).figures.keys()
+        ):
+            period = f"{basis}, over {'the latest ' * live}{counted(own.events, noun)}"
+            return own.figures["cost_with_gate"].value, own.figures["cost_without_gate"].value, period
+    return None
 
 
-def tradeoff_plots(trials: Sequence[TradeoffPoint], price: float) -> Iterator[Plot]:
-    for title, meaning, field, label in (
-        ("Abstention", "of valid events", "abstention", percent),
-        ("Cost per accepted event", "1 on the reference", "accepted_cost", times),
-        ("Cost per event", f"each abstention at {price:g}", "cost", times),
-    ):
-        values = [getattr(trial, field) for trial in trials]
-        top = max(filter(math.isfinite, values), default=0) or 1
-        heights = (0 if math.isnan(value) else 100 * value / top for value in values)
-        owns = (trial.abstain_cost == price for trial in trials)
-        yield Plot(title, meaning, tuple(map(Bar, map(label, values), heights, owns)))
+def settings_tried(trials: Sequence[TradeoffPoint], price: float) -> list[Setting]:
+    costs = [trial.cost for trial in trials if math.isfinite(trial.cost)]
+    cheapest, dearest = min(costs, default=0), max(costs, default=0) or 1
+    return [
+        Setting(
+            f"{trial.abstain_cost:g}" if math.isfinite(trial.abstain_cost) else "no gate",
+            trial,
+            100 * trial.cost / dearest if math.isfinite(trial.cost) else 0,
+            trial.abstain_cost == price,
+            trial.cost == cheapest,
+        )
+        for trial in trials
+    ]
 
 
 def cost_sentences(snapshot: Snapshot, trials: Sequence[TradeoffPoint]) -> Iterator[str]:
@@ -55,14 +100,24 @@ def cost_sentences(snapshot: Snapshot, trials: Sequence[TradeoffPoint]) -> Itera
         yield "Too few accepted events have an outcome to tell the latest cost."
     else:
         yield (
-            f"{'Lately' if snapshot.live else 'At the end'} the realised cost is "
+            f"Over the {'latest' if snapshot.live else 'last'} outcomes, since their mean last changed, "
+            f"accepted events cost {times(outcomes.accepted_cost)}. With abstentions that is "
             f"{times(outcomes.realised_cost)}, beside a bound of {times(snapshot.status.worst_case_cost)}."
         )
     if outcomes.alerts:
         last, verb = outcomes.alerts[-1], "fired" if outcomes.alert_active else "ended"
         yield (
-            f"Cost alerts: {outcomes.alerts_fired:,}. The latest {verb} "
-            f"at outcome {last.outcomes:,} of {outcomes.counted:,} from accepted events."
+            f"Cost alerts: {outcomes.alerts_fired:,}. The latest {verb} at outcome {last.outcomes:,} of "
+            f"{outcomes.counted:,} from accepted events, when they cost {times(last.cost)}."
         )
     if outcomes.invalid:
         yield f"Outcomes left out as unreadable or negative: {outcomes.invalid:,}."
+
+
+def _texts(name: str, band: Band | None) -> tuple[str, str]:
+    if band is None:
+        return "\N{EN DASH}", ""
+    if name.startswith("cost"):
+        return times(band.value), f"{band.low:,.2f} to {band.high:,.2f}"
+    value, low, high = [f"{each:.1%}" for each in band] if name in SHARES else numbers(*band)
+    return value, f"{low} to {high}"

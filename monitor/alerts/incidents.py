@@ -1,0 +1,121 @@
+"""When each incident opens and ends, and which of them began together."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+
+from monitor.alerts.rule import HYSTERESIS, QUIET_BLOCKS
+from monitor.drift import Change, ChangeKind, Incident
+from monitor.settings import BLOCK
+from monitor.views.memory import Memory
+
+KEPT_ENDED = 10_000
+TOGETHER_SECONDS = 5.0
+"""On a fast stream, one release reaches its producers thousands of events apart."""
+REWORD_GROWTH = 1.2
+"""Wording a change takes a sort, so it is redone only when the magnitude has grown by this factor."""
+
+Key = tuple[str, ChangeKind]
+Moment = tuple[int, float | None]
+"""An event's index and time."""
+
+
+def key_of(incident: Incident | Change) -> Key:
+    return incident.feature, incident.kind
+
+
+def moment_of(memory: Memory, age: int = 1) -> Moment:
+    """That of the event `age` events ago, or of the oldest in memory."""
+    since = memory.latest(max(age, 1))
+    if not len(since.index):
+        return 0, None
+    time = since.times.item(0)
+    return since.index.item(0), time if math.isfinite(time) else None
+
+
+def began_together(earlier: Incident, later: Incident) -> bool:
+    """Whether `later` may have begun before `earlier` was opened. A start is known to about half its age."""
+    doubt = max((later.index - later.began_index) // 2, BLOCK)
+    if later.began_index - doubt <= earlier.index and later.index >= earlier.began_index:
+        return later.began_index + 2 * doubt >= earlier.began_index
+    if earlier.time is None or later.time is None:
+        return False
+    return abs(later.time - earlier.time) <= TOGETHER_SECONDS
+
+
+class Incidents:
+    """The incidents that are open, and the latest that have ended."""
+
+    def __init__(self, tolerance: float, memory: Memory, describe: Callable[[str, ChangeKind], str]) -> None:
+        self._tolerance, self._memory, self._describe = tolerance, memory, describe
+        self._open: dict[Key, Incident] = {}
+        self._last_evidence: dict[Key, int] = {}
+        self._worded_at: dict[Key, float] = {}
+        self._onsets = self._block = 0
+        self.ended: deque[Incident] = deque(maxlen=KEPT_ENDED)
+        self.ended_count = 0
+
+    @property
+    def open(self) -> tuple[Incident, ...]:
+        """Oldest first."""
+        return tuple(self._open.values())
+
+    def step(self, block: int, changes: Sequence[Change], alert_is_on: bool) -> bool:
+        """Follow a new forecast. Returns whether a new onset began."""
+        self._block, onsets = block, self._onsets
+        for change in changes if alert_is_on else ():
+            if key_of(change) in self._open:
+                self._continue(change)
+            # An alert always has an incident, though no single change may pass the tolerance.
+            elif change.magnitude > self._tolerance or not self._open:
+                self._begin(change)
+        quiet = [key for key, seen in self._last_evidence.items() if block - seen >= QUIET_BLOCKS]
+        # The last incidents end with the alert.
+        if not alert_is_on or len(quiet) < len(self._open):
+            self._end(quiet if alert_is_on else list(self._open))
+        return self._onsets > onsets
+
+    def carry_on(self, announced: Iterable[Incident], onsets: int) -> None:
+        """Take over the open incidents of an earlier monitor, which had numbered `onsets` onsets."""
+        found = self._open
+        # Another monitor's indices mean nothing to this one.
+        self._open = {key_of(told): replace(told, began_index=0, index=0) for told in announced}
+        known = {own.onset: self._open[key].onset for key, own in found.items() if key in self._open}
+        self._onsets = onsets
+        for key, own in found.items():
+            if own.onset not in known:
+                self._onsets += 1
+                known[own.onset] = self._onsets
+            told = self._open.get(key) or replace(own, onset=known[own.onset])
+            self._open[key] = replace(told, change=own.change, began_index=own.began_index, index=own.index)
+        self._last_evidence = dict.fromkeys(self._open, self._block)
+
+    def _begin(self, change: Change) -> None:
+        (began_index, began_time), (index, time) = (moment_of(self._memory, age) for age in (change.age, 1))
+        key, words = key_of(change), self._describe(change.feature, change.kind)
+        new = Incident(*key, change.magnitude, words, 0, began_index, index, None, began_time, time)
+        firsts = {incident.onset: incident for incident in reversed(self._open.values())}
+        onset = next((onset for onset, first in firsts.items() if began_together(first, new)), None)
+        if onset is None:
+            self._onsets += 1
+        self._open[key] = replace(new, onset=self._onsets if onset is None else onset)
+        self._last_evidence[key], self._worded_at[key] = self._block, change.magnitude
+
+    def _continue(self, change: Change) -> None:
+        key = key_of(change)
+        if change.magnitude > self._tolerance * HYSTERESIS:
+            self._last_evidence[key] = self._block
+        if change.magnitude > self._worded_at.get(key, 0) * REWORD_GROWTH:
+            self._open[key] = replace(self._open[key], change=self._describe(*key))
+            self._worded_at[key] = change.magnitude
+        if change.magnitude > self._open[key].magnitude:
+            self._open[key] = replace(self._open[key], magnitude=change.magnitude)
+
+    def _end(self, keys: Iterable[Key]) -> None:
+        for key in keys:
+            index, time = moment_of(self._memory)
+            self.ended.append(replace(self._open.pop(key), ended_index=index, ended_time=time))
+            self.ended_count += 1
+            del self._last_evidence[key]
+            self._worded_at.pop(key, None)

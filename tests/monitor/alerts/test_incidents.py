@@ -1,0 +1,99 @@
+"""Incidents on streams: one for each feature and kind, with a start, an end and an onset."""
+
+import numpy as np
+import pytest
+
+from monitor import InputError, Monitor, Reference
+
+
+def table(count, seed, width=3):
+    random = np.random.default_rng(seed)
+    region = random.choice(4, count, p=(0.4, 0.3, 0.2, 0.1))
+    columns = {f"x{at}": random.normal(size=count) for at in range(width)}
+    return columns | {
+        "price": 3 * region + random.normal(size=count),
+        "region": np.array(list("NESW"), object)[region],
+    }
+
+
+@pytest.fixture(scope="module")
+def fitted():
+    return Reference.fit(table(8000, 0))
+
+
+def every(gate):
+    return sorted([*gate.incidents.ended, *gate.incidents.open], key=lambda incident: incident.index)
+
+
+def test_a_fault_during_another_has_its_own_start_end_and_record(fitted):
+    live = table(12_000, 1)
+    live["region"][1000::8] = "Mars"
+    live["x1"][5000:7000] = np.nan
+    gate = Monitor(fitted)
+    alerts = gate.observe(live)
+    first, second = every(gate)
+    assert [(each.feature, each.kind) for each in (first, second)] == [
+        ("region", "new_value"),
+        ("x1", "missing"),
+    ]
+    assert first.onset != second.onset
+    assert first.ended_index is None
+    assert abs(second.began_index - 5000) <= 64
+    assert 7000 <= second.ended_index < 8500
+    assert [(alert.state, len(alert.incidents)) for alert in alerts] == [("firing", 1), ("changed", 2)]
+    assert gate.status().incidents == (first,)
+
+
+def test_a_second_kind_of_change_in_one_feature_is_announced(fitted):
+    live = table(8000, 2)
+    live["x0"][1000:] += 1
+    live["x0"][5000:] = np.nan
+    gate = Monitor(fitted)
+    alerts = gate.observe(live)
+    assert [each.kind for each in every(gate) if each.feature == "x0"] == ["shift", "missing"]
+    assert any(5000 < alert.index < 5300 and alert.state == "changed" for alert in alerts)
+
+
+def test_a_fault_in_twenty_columns_is_one_onset():
+    live = table(6000, 3, width=24)
+    for at in range(20):
+        live[f"x{at}"][3000:] = np.nan if at % 2 else live[f"x{at}"][3000:] + 0.5 + at / 10
+    gate = Monitor(Reference.fit(table(6000, 0, width=24)))
+    gate.observe(live)
+    assert {each.feature for each in every(gate)} >= {f"x{at}" for at in range(20)}
+    assert len({each.onset for each in every(gate)}) == 1
+
+
+def with_new_region(share, seed):
+    live = table(12_000, seed)
+    live["region"][np.random.default_rng(seed).random(12_000) < share] = "Mars"
+    return live
+
+
+@pytest.mark.parametrize("share", [0.05, 0.5])
+def test_an_allowed_value_is_accepted_and_raises_nothing(fitted, share):
+    live = with_new_region(share, 4)
+    assert Monitor(fitted).observe(live)
+    decisions = Monitor(fitted, allow="region=Mars").decide(live)
+    assert not decisions.alerts
+    assert decisions.accepted.mean() > 0.999
+
+
+@pytest.mark.parametrize(("value", "kind"), [("Venus", "new_value"), (None, "missing"), ("W", "shift")])
+def test_the_rest_of_an_allowed_column_is_watched_however_it_is_batched(fitted, value, kind):
+    live = with_new_region(0.2, 5)
+    live["region"][6000::4] = value
+    whole, pieces = (Monitor(fitted, allow=["region=Mars"]) for _ in range(2))
+    alerts = whole.observe(live)
+    assert alerts[0].index > 6000
+    assert ("region", kind) in [(each.feature, each.kind) for each in every(whole)]
+    parts = [
+        {name: values[rows] for name, values in live.items()} for rows in np.array_split(range(12_000), 7)
+    ]
+    assert sum(map(pieces.observe, parts), ()) == alerts
+
+
+@pytest.mark.parametrize("pair", ["region", "price=3", "nothing=N", "region="])
+def test_what_cannot_be_allowed_is_named(fitted, pair):
+    with pytest.raises(InputError, match=repr(pair)):
+        Monitor(fitted, allow=[pair])
