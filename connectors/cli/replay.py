@@ -43,6 +43,7 @@ def replay(
     output: Annotated[Path | None, Parameter(alias="-o", allow_leading_hyphen=True)] = None,
     alerts: Path | None = None,
     report: Path | None = None,
+    json: bool = False,
     split: str | None = None,
     id_field: str | None = None,
     fail_on_drift: FailOnDrift = False,
@@ -67,20 +68,26 @@ def replay(
         Write the alert records here, as JSON Lines.
     report
         Write a self-contained HTML report here.
+    json
+        Print the summary as one JSON object, with the pages that the shipped alert rules would send.
     split
         Fit on this share of a single table (0.3), or on what precedes this time, and replay the rest.
     id_field
         The events' own id, to copy into each decision and to seed its draw.
     """
     from connectors.atomic import refuse_overwriting, replacing
-    from connectors.cli.replay_summary import print_summary, with_progress
+    from connectors.cli.replay_summary import print_json, print_summary, with_progress
     from connectors.files.review_file import check_name, review_table
     from connectors.pipeline import Pipeline
     from connectors.replay.costing import Delay, OutcomeColumns, costing_for
     from connectors.replay.replay import Replay
-    from monitor import Monitor, Review
+    from connectors.replay.summary import summarise
+    from connectors.web.page import report_page
+    from monitor import InputError, Monitor, Review
 
     piped = output == STANDARD_OUTPUT
+    if piped and json:
+        raise InputError("--json and --output - both need standard output. Write the decisions to a file.")
     paths = [None if piped else output, alerts, report, feedback.review]
     if feedback.review:
         check_name(feedback.review)
@@ -110,15 +117,17 @@ def replay(
         )
         for batch in with_progress(batches):
             run.add(batch)
-        snapshot, paging = run.pipeline.publish(), run.paging.estimate()
-        trials, picks = costing.trials() if costing else (), None if review is None else review.take()
+        picks = None if review is None else review.take()
+        summary = summarise(run, picks)
         if review_file and feedback.review:
             review_file.write(review_table(picks or (), feedback.review, **asdict(dialect)))
         if page:
-            from connectors.web.page import render
-
-            page.write(render(snapshot, paging, trials).encode(errors="replace"))
-    print_summary(run, snapshot, paging, [path for path in paths if path], trials, picks, stderr=piped)
+            page.write(report_page(summary).encode(errors="replace"))
+    if json:
+        print_json(summary)
+    else:
+        print_summary(summary, [path for path in paths if path], stderr=piped)
+    snapshot = summary.snapshot
     alerted = snapshot.alerts_fired or (snapshot.outcomes and snapshot.outcomes.alerts_fired)
     return Exit.DRIFT if fail_on_drift and alerted else Exit.DONE
 

@@ -3,7 +3,6 @@
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeRemainingColumn
@@ -11,8 +10,7 @@ from rich.table import Table
 
 from connectors.cli.terminal import console, printable
 from connectors.files.batch import Batch
-from connectors.replay.replay import Replay
-from connectors.replay.summary import Summary, summarise
+from connectors.replay.summary import Summary
 from connectors.snapshot import Snapshot
 from connectors.web.page.costs import cost_sentences, performance_table
 from connectors.web.page.incidents import Line, Places, onsets
@@ -43,13 +41,7 @@ def print_json(summary: Summary) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(summary.record()) + b"\n")
 
 
-def print_summary(
-    run: Replay, _: Snapshot, __: object, written: Sequence[Path], *rest: Any, stderr: bool
-) -> None:
-    print_text(summarise(run, *rest), written, stderr=stderr)
-
-
-def print_text(summary: Summary, written: Sequence[Path], *, stderr: bool) -> None:
+def print_summary(summary: Summary, written: Sequence[Path], *, stderr: bool) -> None:
     terminal, snapshot = console(stderr=stderr), summary.snapshot
     groups = onsets(snapshot, Places(False, summary.rows))
     terminal.print(printable(verdict(snapshot)), style="bold")
@@ -108,7 +100,7 @@ def _remarks(summary: Summary, groups: int, written: Sequence[Path]) -> Iterator
         yield f"Events on the worst-case rule, for want of a prediction or score: {model.fallbacks:,}."
     yield from cost_sentences(snapshot, summary.trials)
     if summary.picked is not None:
-        yield f"Picked {summary.picked:,} abstained events for review."
+        yield f"Picked {summary.picked:,} events for review."
     if groups > SHOWN_ONSETS:
         yield f"These are the last of {len(snapshot.incidents):,} incidents; --report and --json list all."
     if snapshot.status.alert and snapshot.status.alert.segments:

@@ -65,8 +65,8 @@ class PagingLog:
     def add(self, times: Floats | None, decisions: Decisions) -> None:
         self._traffic.add(times, decisions.reason_code)
 
-    def estimate(self, pipeline: Pipeline | None = None) -> Paging:
-        if pipeline is None or (traffic := self._traffic.traffic()) is None:
+    def estimate(self, pipeline: Pipeline) -> Paging:
+        if (traffic := self._traffic.traffic()) is None:
             return Paging()
         snapshot, situations = pipeline.snapshot, pipeline.history.situations
         rules = Rules(traffic, situations, snapshot.settings.window, snapshot.usual_high_risk)

@@ -7,6 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from connectors.codecs.event_ids import EventId, id_of, id_reader, positions_of
+from connectors.codecs.incidents import incident_fields
 from connectors.codecs.items import with_items
 from connectors.codecs.records import alert_record, by_index, decision_records
 from connectors.files.batch import Batch
@@ -27,7 +28,7 @@ HOPELESS_ROWS = 100
 
 
 class Replay:
-    """`rows`, where given, is each event's row in the table that it was taken from."""
+    """Decides a table's batches. `rows` is each event's row in the table that it was split from."""
 
     def __init__(
         self,
@@ -49,7 +50,7 @@ class Replay:
         """How many events are dated before the one ahead of them."""
         self._decisions, self._alerts = decisions, alerts
         self._id_field, self.rows, self._timeline = id_field, rows, timeline
-        self._costing, self._review = costing, review
+        self.costing, self._review = costing, review
         self._reference = pipeline.monitor.reference
 
     def add(self, batch: Batch) -> None:
@@ -65,12 +66,12 @@ class Replay:
         positions = positions_of(
             ids, np.arange(self.events, self.events + len(events), dtype=np.uint64), batch.items
         )
-        outcomes = self._costing.read(batch.table, len(events)) if self._costing else None
+        outcomes = self.costing.read(batch.table, len(events)) if self.costing else None
         for part in self._parts(len(events)):
             some = events[part]
             decisions = self.pipeline.decide(some, None, positions[part])
-            if self._costing and outcomes is not None:
-                self._costing.add(some, decisions, outcomes[part], positions[part])
+            if self.costing and outcomes is not None:
+                self.costing.add(some, decisions, outcomes[part], positions[part])
             self.paging.add(some.times, decisions)
             if self._review is not None:
                 self._review.offer(some, decisions, partial(_row, batch.table, part.start))
@@ -83,9 +84,9 @@ class Replay:
         start = 0
         while start < events:
             step = self.pipeline.span_events if self._timeline else events
-            if self._costing:
+            if self.costing:
                 # At fixed places, so that results depend neither on the file's format nor on a report.
-                step = self._costing.step - (self.events + start) % self._costing.step
+                step = self.costing.step - (self.events + start) % self.costing.step
             yield slice(start, start + step)
             start += step
 
@@ -99,8 +100,13 @@ class Replay:
             self._decisions.write(b"\n".join(decision_records(decisions, reference, places, ids)) + b"\n")
         if self._alerts:
             for alert in decisions.alerts:
-                row = None if self.rows is None else {"row": self.rows.item(alert.index)}
-                self._alerts.write(alert_record(alert, reference, row) + b"\n")
+                details: dict[str, Any] = {"incidents": list(map(incident_fields, alert.incidents))}
+                if self.rows is not None:
+                    details |= {
+                        "row": self.rows.item(alert.index),
+                        "began_row": self.rows.item(alert.began_index),
+                    }
+                self._alerts.write(alert_record(alert, reference, details) + b"\n")
 
     def _check_opening(self, batch: Batch, events: Events, ids: list[EventId] | None) -> None:
         self._reference.schema.require(batch.table)

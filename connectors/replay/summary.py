@@ -40,9 +40,6 @@ class Summary:
     @property
     def costs(self) -> tuple[float, float] | None:
         """Realised per event, with the gate and without it."""
-        figures = self.model.realised.figures if self.model else {}
-        if {"cost_with_gate", "cost_without_gate"} <= figures.keys():
-            return figures["cost_with_gate"].value, figures["cost_without_gate"].value
         price = self.snapshot.settings.abstain_cost
         own = [trial.cost for trial in self.trials if trial.abstain_cost == price]
         return (own[0], self.trials[-1].cost) if own and not math.isnan(self.trials[-1].cost) else None
@@ -102,16 +99,11 @@ class Summary:
         return {} if self.rows is None else {name: self.rows.item(index)}
 
 
-def summarise(
-    run: Replay,
-    trials: Sequence[TradeoffPoint] = (),
-    picks: Sequence[Pick] | None = None,
-    model: ModelStatus | None = None,
-) -> Summary:
-    """`model` has figures over the whole file."""
+def summarise(run: Replay, picks: Sequence[Pick] | None = None) -> Summary:
+    trials, model = (run.costing.trials(), run.costing.model_status()) if run.costing else ((), None)
     snapshot, picked = run.pipeline.publish(), None if picks is None else len(picks)
     caveats = (*_caveats(run), *correlation_note(snapshot.status.correlated_features))
-    return Summary(snapshot, run.paging.estimate(run.pipeline), caveats, trials, model, run._rows, picked)
+    return Summary(snapshot, run.paging.estimate(run.pipeline), caveats, trials, model, run.rows, picked)
 
 
 def correlation_note(features: Sequence[str]) -> Iterator[str]:

@@ -62,8 +62,8 @@ class Incidents:
         return tuple(self._open.values())
 
     def step(self, block: int, changes: Sequence[Change], alert_is_on: bool) -> bool:
-        """Follow a new forecast. Returns whether a new onset began."""
-        self._block, onsets = block, self._onsets
+        """Follow a new forecast. Returns whether a new onset began while another was open."""
+        self._block, onsets, was_open = block, self._onsets, bool(self._open)
         for change in changes if alert_is_on else ():
             if key_of(change) in self._open:
                 self._continue(change)
@@ -74,7 +74,7 @@ class Incidents:
         # The last incidents end with the alert.
         if not alert_is_on or len(quiet) < len(self._open):
             self._end(quiet if alert_is_on else list(self._open))
-        return self._onsets > onsets
+        return was_open and self._onsets > onsets
 
     def carry_on(self, announced: Iterable[Incident], onsets: int) -> None:
         """Take over the open incidents of an earlier monitor, which had numbered `onsets` onsets."""

@@ -40,10 +40,12 @@ def test_warming_up_restores_the_alert_without_counting_it(pipeline, traffic):
     assert (snapshot.status.drift_active, snapshot.alerts_fired, snapshot.decided) == (True, 0, 0)
 
 
-def test_a_blip_before_a_restart_keeps_its_own_time(pipeline, traffic):
+def test_what_a_warm_up_finds_and_is_over_never_happened(pipeline, traffic):
     times = time.time() - 600 + np.arange(5120) / 100
     pipeline.warm_up(Events.join([traffic(1024, NEW_COUNTRY), traffic(4096)]), times)
-    assert times[0] < pipeline.publish().last_drift_time <= times[-1]
+    snapshot = pipeline.publish()
+    assert pipeline.monitor.incidents.ended
+    assert (snapshot.incidents, snapshot.alerts, snapshot.last_drift_time) == ((), (), 0)
 
 
 def test_a_timeline_stays_bounded():

@@ -43,11 +43,7 @@ def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
     )
 
 
-def render(snapshot: Snapshot, paging: Any, trials: Any) -> str:
-    return report(Summary(snapshot, paging, trials=trials))
-
-
-def report(summary: Summary) -> str:
+def report_page(summary: Summary) -> str:
     snapshot, price = summary.snapshot, summary.snapshot.settings.abstain_cost
     context = _context(snapshot, None, Places(False, summary.rows), summary.model)
     if summary.costs:
@@ -78,7 +74,11 @@ def _context(
         "status": status,
         "state": state,
         "verdict": sentence(state, snapshot, vitals or Vitals()),
-        "also": [sentence(each, snapshot, vitals or Vitals()) for each in others if each in _ALSO_SAID],
+        "also": [
+            sentence(each, snapshot, vitals or Vitals(), is_headline=False)
+            for each in others
+            if each in _ALSO_SAID
+        ],
         "places": places,
         "foremost": lines,
         "onsets": onsets(snapshot, places),

@@ -29,9 +29,10 @@ def verdict(snapshot: Snapshot, vitals: Vitals | None = None) -> str:
     return sentence(state_of(snapshot, vitals), snapshot, vitals or Vitals())
 
 
-def sentence(state: State, snapshot: Snapshot, vitals: Vitals) -> str:
+def sentence(state: State, snapshot: Snapshot, vitals: Vitals, *, is_headline: bool = True) -> str:
     recent, when = snapshot.recent, "" if snapshot.live else " at the end"
     latest = f"of the {'latest' if snapshot.live else 'last'} {counted(sum(recent), 'event')}"
+    lead = f"{_drift(snapshot)} " if snapshot.status.alert and is_headline else ""
     match state:
         case State.STALLED:
             waited = duration(time.time() - vitals.heartbeat)
@@ -44,11 +45,9 @@ def sentence(state: State, snapshot: Snapshot, vitals: Vitals) -> str:
         case State.INVALID:
             return "Most events are invalid, so little can be said about drift."
         case State.HARMFUL:
-            drift = f" {_drift(snapshot)}" if snapshot.status.alert else " The inputs show no drift."
-            return f"The model costs more than it did on the reference{when}.{drift}"
+            return f"{lead}The model costs more than it did on the reference{when}."
         case State.REFUSING:
-            drift = f" {_drift(snapshot)}" if snapshot.status.alert else ""
-            return f"Most events are refused{when}: {percent(1 - recent[0] / sum(recent))} {latest}.{drift}"
+            return f"{lead}Most events are refused{when}: {percent(1 - recent[0] / sum(recent))} {latest}."
         case State.DRIFTING:
             return _drift(snapshot)
         case State.HARMLESS:

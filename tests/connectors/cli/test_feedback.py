@@ -43,7 +43,7 @@ def test_a_new_mix_is_quiet_and_a_drift_names_its_segment(demur):
     first = records("a.jsonl").iloc[0]
     assert (first["index"] > 4000, first["features"], first["segments"]) == (True, ["score"], ["us"])
     assert (records("d.jsonl")["decision"][:4000] == "abstain").mean() <= 0.005
-    assert re.search(r'us\s+<small class="named">', Path("r.html").read_text())
+    assert re.search(r'us\s+<small class="tag critical">', Path("r.html").read_text())
 
 
 def test_the_hour_survives_the_reference_file(demur):
@@ -61,11 +61,11 @@ def test_the_hour_survives_the_reference_file(demur):
 def test_new_right_answers_raise_the_cost_alert_alone(demur):
     write("live.csv", sales(2000, 1), sales(3000, 2, error_rate=0.4))
     said = demur("replay normal.csv live.csv --cost loss --fail-on-drift", status=3)
-    assert "No drift found" in said
+    assert "The model costs more than it did" in said
+    assert "Drift alerts 0" in said
+    assert "1 page (1 critical)" in said
     assert "Cost alerts: 1." in said
-    assert float(re.search(r"At the end the realised cost is ([\d.]+)", said)[1]) == pytest.approx(
-        4, rel=0.15
-    )
+    assert float(re.search(r"With abstentions that is ([\d.]+)", said)[1]) == pytest.approx(4, rel=0.15)
 
 
 def test_the_summary_and_report_give_the_cost_of_the_decisions(demur):
@@ -80,7 +80,8 @@ def test_the_summary_and_report_give_the_cost_of_the_decisions(demur):
     assert "unreadable or negative: 1." in said
     plots = Path("r.html").read_text().partition('id="tradeoff"')[2].partition("</section>")[0]
     assert f"<b>{cost}" in plots
-    assert plots.count('<i class="reference" style') == 3 * 5
+    assert plots.count('<i class="reference" style') == 5
+    assert plots.count("cheapest") == 1
 
 
 def test_reviewed_rows_join_the_reference_and_lower_abstention(demur):

@@ -121,7 +121,8 @@ def test_split_orders_by_time_fits_on_the_first_part_and_counts_pages(demur, at)
     summary = demur(f"replay export.csv --split {at} --time at -o out --alerts alerts")
     assert [record["row"] for record in records("out")] == list(range(2999, -1, -1))
     assert records("alerts")[0]["time"].startswith("2025-01-04T0")
-    assert re.search(r"sent 1 page in 2\.1 days, or 3\.\d+ a week.*an hour", summary)
+    # A warning, and its escalation once the refusals add up.
+    assert re.search(r"sent 2 pages \(1 critical\) in 2\.1 days, or 6\.\d+ a week.*an hour", summary)
 
 
 @pytest.mark.parametrize(
