@@ -10,7 +10,7 @@ import numpy as np
 
 from connectors.codecs.event_ids import position_at, positions_of
 from connectors.codecs.json_events import JsonDecoder
-from connectors.kafka.clients.batch import Batch, Outgoing
+from connectors.kafka.clients.batch import Batch, Offsets, Outgoing
 from connectors.kafka.reading.codec import Parser, decode
 from connectors.kafka.reading.poll_result import PollResult
 from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
@@ -52,12 +52,14 @@ class Processor:
         if self._outcomes:
             self._outcomes.connect(session)
 
-    def assign(self, owned: list[int], note: str) -> None:
+    def assign(self, owned: list[int], note: str, starts: Offsets) -> None:
         """Start a generation of the group, with a monitor that has yet to learn the topic's history."""
         before, topic = self._pipeline.monitor, self._job.input_topic
         self._pipeline.adopt(Monitor(before.reference, executor=before.executor, **asdict(before.settings)))
         # A replica without partitions has no commit to keep its note in.
         self._checkpoint = AlertCheckpoint(note if owned else self.note, before.reference.id)
+        self._checkpoint.follow(self._pipeline, starts)
+        self._pipeline.vitals.shadow = self._job.shadow
         partitions = range(self._session.partitions[topic])
         self._share = len(owned) / len(partitions)
         self._first_positions = np.array([position_at(topic, at) for at in partitions], np.uint64)
@@ -70,10 +72,11 @@ class Processor:
         if self._outcomes:
             self._outcomes.assign(owned)
 
-    def adopt(self, monitor: Monitor, owned: list[int]) -> None:
+    def adopt(self, monitor: Monitor, owned: list[int], starts: Offsets) -> None:
         """Go on with a monitor that is already warm, on another reference or with other settings."""
         self._pipeline.adopt(monitor)
         self._follow_reference(self.note)
+        self._checkpoint.follow(self._pipeline, starts)
         self.connect(self._session)
         if self._outcomes:
             self._outcomes.assign(owned)
@@ -98,6 +101,7 @@ class Processor:
         if polled.history:
             decoded = decode(self._decoder, self._parse, polled.history)
             history = decoded.events.timed(decoded.spread(polled.history.seconds))
+            self._checkpoint.track(decoded.spread(polled.history))
             self._pipeline.warm_up(self._checkpoint.still_relevant(history))
         if polled.warm:
             self._checkpoint.resume(self._pipeline.monitor)
@@ -126,6 +130,8 @@ class Processor:
         # From here on there is an entry for each event, of which a message may hold several.
         batch, due = decoded.spread(batch), decoded.spread(due)
         seconds = batch.seconds
+        if learn:
+            self._checkpoint.track(batch)
         if not due.any():
             return self._announce(self._checkpoint.news(self._pipeline.observe(decoded.events, seconds)))
         places = self._first_positions[batch.partitions] + batch.offsets.astype(np.uint64)
@@ -147,8 +153,8 @@ class Processor:
         return None
 
     def _announce(self, alerts: Sequence[Alert]) -> None:
-        self._outgoing += self._router.alerts(alerts, self._origin)
         for alert in alerts:
+            self._outgoing += self._router.alerts([alert], self._origin | self._checkpoint.details(alert))
             # Not `changes`: those quote the events' values.
             features = ", ".join(alert.features) or "no feature"
             log.warning("Drift alert %s: %s, magnitude %.2f.", alert.state, features, alert.magnitude)

@@ -146,7 +146,7 @@ class Sidecar:
         self._progress = Progress(owned, committed, extent)
         rewind = settings.horizon + settings.window
         self._feed = Feed(session.member, session.readers, extent, self._progress.offsets, rewind)
-        self._processor.assign(owned, self._progress.note)
+        self._processor.assign(owned, self._progress.note, self._feed.starts)
         log.info("Assigned partitions %s of %s.", owned, job.input_topic)
 
     def _deliver(self, polled: PollResult, membership: Membership) -> None:
@@ -185,7 +185,7 @@ class Sidecar:
             handover.feed.skip_to(self._feed.undecided_from)
             self._feed = handover.feed
             try:
-                self._processor.adopt(handover.monitor, membership.partitions)
+                self._processor.adopt(handover.monitor, membership.partitions, handover.feed.starts)
             finally:
                 wanted.outcome.set_result(None)
             self._deliver(handover.unhandled, membership)

@@ -12,9 +12,6 @@ from connectors.web.state import State, state_of
 from connectors.web.views import PlatformView, StreamView
 from monitor.alerts.wording import percent
 
-RECENT_EVENTS = 1000
-"""The share of abstentions is of about this many of the latest events."""
-
 
 @dataclass(frozen=True)
 class _Row:
@@ -53,13 +50,8 @@ def _row(name: str, stream: StreamView) -> _Row:
     if stream.pipeline is None:
         return _Row(name, stream, State.STARTING, "Loading its reference.")
     snapshot, vitals = stream.pipeline.snapshot, stream.pipeline.vitals
-    events = abstained = 0
-    for span in reversed(snapshot.timeline):
-        events, abstained = events + span.events, abstained + span.abstained
-        if events >= RECENT_EVENTS:
-            break
     magnitude = snapshot.status.magnitude if snapshot.status.drift_active else 0.0
-    figures = snapshot.decided, abstained / (events or 1), magnitude, vitals.lag
+    figures = snapshot.decided, sum(snapshot.recent[1:]) / (sum(snapshot.recent) or 1), magnitude, vitals.lag
     return _Row(name, stream, state_of(snapshot, vitals), verdict(snapshot, vitals), *figures)
 
 
