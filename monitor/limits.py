@@ -12,8 +12,10 @@ MAX_VALUE_LENGTH = 4096
 MAX_EMBEDDING_WIDTH = 16_384
 MAX_CATEGORIES = 50_000
 """Values remembered for one feature. Rarer ones count as new, at their usual rate."""
+SHORT_LIST = 64
+"""Learned embeddings are seldom shorter."""
 MAX_LIST_ENTRIES = 512
-"""A longer list can only be watched whole, as an embedding."""
+"""A longer list is watched whole, as an embedding, unless the user asks for its entries."""
 MOST_BAD_ROWS, FEW_BAD_ROWS = 0.02, 3
 """More unreadable rows than both are no accident, and the rest would be a biased sample."""
 

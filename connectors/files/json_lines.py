@@ -9,9 +9,11 @@ from connectors.codecs.items import items_of
 from connectors.codecs.parsing import parse
 from connectors.files.batch import BATCH_BYTES, BATCH_ROWS, TOO_LONG, Batch, Reading, bounded_lines
 from monitor.errors import InputError
+from monitor.schema.schema import Schema
 
 NOT_AN_OBJECT = "is not one JSON object in UTF-8, as JSON Lines requires"
 ONE_A_LINE = "Write one JSON object a line, as jq -c does, or pandas with orient='records', lines=True"
+MANY = 32
 
 Message = tuple[int, int, Any]
 """Its number in the file, its size, and its fields or else why it has none."""
@@ -20,7 +22,7 @@ Message = tuple[int, int, Any]
 def read_json_lines(file: IO[bytes], reading: Reading) -> Iterator[Batch]:
     lines = bounded_lines(file, (b"\n",))
     opening = list(islice(lines, 2))
-    _refuse_documents(opening)
+    _refuse_documents(opening, reading.schema)
     return message_batches(_messages(chain(opening, lines)), reading, "line")
 
 
@@ -65,7 +67,7 @@ def _messages(lines: Iterable[bytes | None]) -> Iterator[Message]:
             yield number, len(line), event if type(event := parse(line)) is dict else NOT_AN_OBJECT
 
 
-def _refuse_documents(opening: list[bytes | None]) -> None:
+def _refuse_documents(opening: list[bytes | None], schema: Schema | None) -> None:
     if opening == [None]:
         raise InputError(f"it is a single JSON document that {TOO_LONG}. {ONE_A_LINE}.")
     first = opening[0] or b""
@@ -73,8 +75,16 @@ def _refuse_documents(opening: list[bytes | None]) -> None:
         raise InputError(f"it is JSON that is indented over several lines. {ONE_A_LINE}.")
     if any(line is None or line.strip() for line in opening[1:]) or type(whole := parse(first)) is not dict:
         return
-    tables = [value for value in whole.values() if type(value) in (list, dict) and len(value) > 1]
-    is_records = any(type(table) is list and type(table[0]) is dict for table in tables)
-    is_columns = len(tables) == len(whole) and (len(tables) > 1 or any(type(t) is dict for t in tables))
-    if (is_columns or is_records) and rows_of(whole) == [whole]:
+    if rows_of(whole) != [whole] or (
+        schema and schema.coerce_one(whole).valid[0] and not schema.absent_from([whole])
+    ):
+        return
+    if _holds_rows(whole) or any(map(_holds_rows, whole.values())):
         raise InputError(f"it is a whole table in one JSON object. {ONE_A_LINE}.")
+
+
+def _holds_rows(value: Any) -> bool:
+    """Whether it is many rows, or columns of many values each."""
+    parts = list(value.values()) if type(value) is dict else value if type(value) is list else []
+    nested = bool(parts) and all(type(part) in (list, dict) for part in parts)
+    return nested and (len(parts) > MANY or (len(parts) > 1 and min(map(len, parts)) > MANY))

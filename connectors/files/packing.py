@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.limits import MAX_LIST_ENTRIES
+from monitor.limits import SHORT_LIST
 from monitor.schema.coercion import plain_numbers
 from monitor.schema.columns import Column, columns_of, is_rows, objects
+from monitor.schema.lists import list_of
 from monitor.schema.values import UNREADABLE, vector_of
 
 LARGEST_EXACT = 2**53
@@ -80,7 +81,7 @@ def _matrix(lists: list[list[Any]]) -> Floats | None:
     with suppress(OverflowError):
         matrix = np.array(lists, float)
         if not (np.abs(matrix) >= LARGEST_EXACT).any():
-            return matrix.astype(np.float32) if matrix.shape[1] > MAX_LIST_ENTRIES else matrix
+            return matrix.astype(np.float32) if matrix.shape[1] > SHORT_LIST else matrix
     return None
 
 
@@ -108,8 +109,7 @@ def _is_word(value: Any) -> bool:
 
 def _as_array(value: Any) -> Any:
     with suppress(*UNREADABLE):
-        if isinstance(value, list | tuple) and len(value) > MAX_LIST_ENTRIES:
-            return vector_of(value)
-        if type(value) is str and value.count(",") >= MAX_LIST_ENTRIES:
+        value = list_of(value) if type(value) is str else value
+        if isinstance(value, list | tuple) and len(value) > SHORT_LIST:
             return vector_of(value)
     return value

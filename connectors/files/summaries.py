@@ -8,15 +8,17 @@ import numpy as np
 from monitor.arrays import Flags, Floats, Ints
 from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import Column
+from monitor.schema.values import BLANKS
 
 EDGE_ROWS = 10
 """Footers lie within this many rows of a file's end."""
 FEWEST_EVENTS = 20
 """Among fewer, a number may be the sum of the others, or a word be alone, by chance."""
 
-_is_label = re.compile(
-    r"(?i)\W*(.{0,40}\b(sub-?)?totals?\b.{0,40}|(sum|average|avg|mean|median|count|min|max|std|all)\W*)"
-).fullmatch
+SAMPLE = 200
+"""Values that show whether a column of text holds numbers."""
+
+_LABEL = re.compile(r"(?i)\b(sub)?totals?\b|^\W*(sum|average|avg|mean|median|count|min|max|std|all)\W*$")
 
 
 def summary_rows(columns: dict[str, Column], valid: Flags, bounds: Ints) -> Ints:
@@ -61,10 +63,14 @@ def _read(column: Column) -> tuple[Floats, Flags, Flags]:
     readable = np.ones(len(column), np.bool_)
     if column.dtype != object:
         return numbers_of(column, readable), readable, ~readable
-    values = column.tolist()
-    labels = {text for text in {value for value in values if type(value) is str} if _is_label(text)}
-    flags = [type(value) is str and value in labels for value in values] if labels else ~readable
-    return numbers_of(column, readable), readable, np.array(flags)
+    texts = [value if type(value) is str else "" if value is None else "?" for value in column.tolist()]
+    distinct = set(texts)
+    labels = {text for text in distinct if len(text) < 80 and not text[-1:].isdigit() and _LABEL.search(text)}
+    labelled = np.fromiter(map(labels.__contains__, texts), np.bool_, len(texts)) if labels else ~readable
+    sample = column[:: 1 + len(column) // SAMPLE]
+    if np.isfinite(numbers_of(sample, np.ones(len(sample), np.bool_))).any():
+        return numbers_of(column, readable), readable, labelled
+    return np.full(len(texts), np.nan), np.fromiter(map(BLANKS.__contains__, texts), np.bool_), labelled
 
 
 @np.errstate(all="ignore")
@@ -79,4 +85,6 @@ def _is_sum(numbers: Floats, labelled: Flags) -> Flags:
         # Small whole numbers add up by chance, but seldom to more than any event has.
         large = np.abs(total) > np.abs(terms[:-1]).max()
         found[rows] |= enough & (large | (total % 1 != 0)) & np.isclose(numbers[rows], total, 1e-5, 0)
+    if found[labelled].sum() < labelled.sum() / 2:  # the label is a category, and the sums are chance
+        found[:-1] = False
     return found

@@ -1,5 +1,6 @@
 """A reference table's schema: the columns that the user named, and a type for each of the others."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from difflib import get_close_matches
@@ -26,6 +27,7 @@ from monitor.schema.times import PLAUSIBLE_SECONDS, day_comes_first
 __all__ = ["Finding", "infer_schema", "read_times"]
 
 Typed = tuple[Feature | None, Finding]
+_RESPONSE = re.compile("response|outputs|predictions")
 _SET_ASIDE = {"ignore": "ignored, as asked", "time": "the event time"}
 
 
@@ -59,7 +61,10 @@ def infer_schema(
         columns = {name: column[order] for name, column in columns.items()}
     typed = {name: list(_typed(name, column, asked)) for name, column in columns.items()}
     typed |= _without_copies(typed, columns, asked)
-    features, findings = _features(typed), tuple(finding for each in typed.values() for _, finding in each)
+    features, findings = (
+        _features(typed),
+        tuple(dict.fromkeys(found for each in typed.values() for _, found in each)),
+    )
     if unknown := asked.keys() - columns.keys() - {finding.name for finding in findings}:
         raise InputError(
             f"The table has no list with an entry {min(unknown)!r}, given as {asked[min(unknown)]}."
@@ -83,7 +88,10 @@ def _typed(name: str, column: Column, asked: dict[str, str]) -> Iterator[Typed]:
     by_entry = any(each.rpartition("[")[0] == name for each in asked)
     aside = not option and (isinstance(name, EnvelopeName) or describes_a_change(name))
     if (why := _SET_ASIDE.get(option or "")) or (aside and not by_entry):
-        yield None, Finding(str(name), None, why or "in the message's envelope or response, so no input")
+        # An envelope has dozens of fields, which need no line each.
+        root, dot, _ = name.partition(".")
+        shown = f"{root}.*" if dot and not why and not _RESPONSE.match(root) else str(name)
+        yield None, Finding(shown, None, why or "in the message's envelope or response, so no input")
         return
     profile = Profile.of(column)
     # As categories, lists in text are labels.
@@ -160,7 +168,8 @@ def read_times(columns: dict[str, Column], time: str) -> Floats:
     times = times_of(column, calendar=True, day_first=_day_first(column))
     unreadable = Profile.of(column[np.isnan(times)])
     if np.isnan(times).all() or too_many_bad(unreadable.rows - unreadable.missing, len(column)):
-        why = "no plausible time since 1970" if len(unreadable.numbers) else "no unambiguous time"
+        number = "too small or too large for a time since 1970, as a count or a spreadsheet's date is"
+        why = number if len(unreadable.numbers) else "no unambiguous time"
         raise InputError(
             f"The time column {name!r} holds {example([*unreadable.glance, ''][0])}, which is {why}. Write "
             "times as ISO 8601 (2025-01-31 14:05:00), or as seconds or milliseconds since 1970."

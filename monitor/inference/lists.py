@@ -9,13 +9,11 @@ from monitor.arrays import Floats
 from monitor.errors import InputError
 from monitor.inference.bookkeeping import ENOUGH_VALUES, MOST
 from monitor.inference.profile import Profile
-from monitor.limits import MAX_EMBEDDING_WIDTH, MAX_LIST_ENTRIES, MOST_BAD_ROWS
+from monitor.limits import MAX_EMBEDDING_WIDTH, MAX_LIST_ENTRIES, MOST_BAD_ROWS, SHORT_LIST
 from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import Column, objects
 from monitor.schema.lists import entries_of
 
-SHORT_LIST = 64
-"""Learned embeddings are seldom shorter."""
 SMALL_IN_SHORT, SMALL_IN_LONG = 0.25, 0.02
 """An entry with less than this share of the mean variance is small. An embedding's views see nothing under
 the second, and a short list costs little to watch entry by entry."""

@@ -18,6 +18,7 @@ from monitor.schema.values import CONTAINERS, UNREADABLE, category_of
 
 GLANCE = 2000
 """Rows, spread over the column, that settle questions of form, such as whether it holds dates."""
+GLANCED_ENTRIES = 500_000
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,20 @@ class Profile:
 
     @cached_property
     def lists(self) -> list[list[Any]]:
-        """The sampled values that are lists."""
-        found: list[list[Any]] = []
-        for value in self._listed:
+        """The sampled values that are lists, or fewer of them if they are long."""
+        found = []
+        for value in self._listed[:: self._list_step]:
             with suppress(*UNREADABLE):
                 found.append(list_of(value) or [])
         return found
 
     @property
     def holds_lists(self) -> bool:
-        return len(self._listed) > len(self.glance) / 2 and len(self.lists) > len(self.glance) / 2
+        return len(self.lists) * self._list_step > len(self.glance) / 2
+
+    @cached_property
+    def _list_step(self) -> int:
+        return 1 + sum(map(len, self._listed)) // GLANCED_ENTRIES
 
     @cached_property
     def _listed(self) -> list[Any]:
@@ -87,7 +92,8 @@ class Profile:
     @property
     def values_a_row(self) -> int:
         """Roughly, for lists and for text that is a line of CSV."""
-        sizes = [len(entries) for entries in self.lists] or [text.count(",") + 1 for text in self.texts]
+        commas = [1 if ", " in text else text.count(",") + 1 for text in self.texts]
+        sizes = [len(entries) for entries in self.lists] or commas
         return max(1, round(np.median(sizes or [1])))
 
 

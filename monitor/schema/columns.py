@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from monitor.errors import InputError
 from monitor.limits import MAX_COLUMNS, MAX_NESTING, MAX_VALUE_LENGTH
 from monitor.schema.names import DelimitedName, EnvelopeName, loose
+from monitor.schema.values import is_spark_vector
 
 Column = NDArray[Any]
 """One entry per row: numbers, datetimes or objects. Two-dimensional for a matrix of embeddings."""
@@ -129,6 +130,7 @@ def _flatten(name: str, column: Column, into: dict[str, Column], depth: int, *, 
         types = Counter(map(type, column))
         values = len(column) - types[dict] - types[type(None)]
         is_object = types[dict] > STRAY_OBJECTS * values
+        is_object &= not is_spark_vector(next(value for value in column if type(value) is dict))
         for key, inner in _transpose(column.tolist()).items() if is_object or both else ():
             path = f"{name}.{key}"
             _flatten(

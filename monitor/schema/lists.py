@@ -8,7 +8,7 @@ import numpy as np
 
 from monitor.arrays import Flags
 from monitor.schema.columns import Column, transposed
-from monitor.schema.values import UNREADABLE, text_of
+from monitor.schema.values import UNREADABLE, dense, is_spark_vector, text_of
 
 
 def entry_name(name: str, index: int) -> str:
@@ -21,6 +21,8 @@ def list_of(value: Any) -> list[Any] | None:
         return list(value)
     if isinstance(value, np.ndarray):
         return list(value.tolist())
+    if is_spark_vector(value):
+        return dense(value)
     if isinstance(value, str) and (text := value.strip())[:1] + text[-1:] in ("[]", "{}") and ":" not in text:
         try:
             return msgspec.json.decode(text, type=list[Any])

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.limits import MAX_VALUE_LENGTH
+from monitor.limits import MAX_EMBEDDING_WIDTH, MAX_VALUE_LENGTH
 
 UNREADABLE = (ValueError, TypeError, OverflowError)
 """What the functions here raise for a value that cannot be of the kind asked for."""
@@ -32,6 +32,8 @@ _DURATIONS = (
     re.compile(r"P(-?\d+)DT(\d+)H(\d+)M(\d+(?:\.\d+)?)S"),
 )
 """As pandas writes them to CSV, and to JSON. Shorter ISO forms, such as P1D, may be labels."""
+_TYPESET = str.maketrans("\N{MINUS SIGN}\N{FULLWIDTH HYPHEN-MINUS}\N{FULLWIDTH FULL STOP}", "--.")
+_SPARK_FIELDS = {"type", "size", "indices", "values"}
 _NUMBERS = (int, float, Decimal, np.number, np.bool_)
 CONTAINERS = (dict, list, tuple, set, np.ndarray)
 
@@ -63,7 +65,7 @@ def number_of(value: Any, blanks: tuple[str, ...] = ()) -> float:
     if duration := _DURATIONS[0].fullmatch(text) or _DURATIONS[1].fullmatch(text):
         days, hours, minutes, seconds = map(float, duration.groups())
         return ((days * 24 + hours) * 60 + minutes) * 60 + seconds
-    return float(TRUTHS.get(text.lower(), text.replace("\N{MINUS SIGN}", "-")))
+    return float(TRUTHS.get(text.lower(), text if text.isascii() else text.translate(_TYPESET)))
 
 
 def category_of(value: Any) -> str | None:
@@ -84,10 +86,26 @@ def is_flag(categories: Iterable[str | None]) -> bool:
     return {*categories} <= {"0", "1", *LETTERS}
 
 
+def is_spark_vector(value: Any) -> bool:
+    return type(value) is dict and value.get("type") in (0, 1) and {"values"} < value.keys() <= _SPARK_FIELDS
+
+
+def dense(vector: dict[str, Any]) -> list[Any]:
+    """Spark ML's vector as a list. One of type 0 gives only the entries that are not zero."""
+    if vector["type"] != 0:
+        return list(vector["values"])
+    given = dict(zip(vector.get("indices") or (), vector["values"], strict=True))
+    if (size := vector.get("size") or 0) > MAX_EMBEDDING_WIDTH:
+        raise ValueError("too long a vector")
+    return [given.get(at, 0.0) for at in range(size)]
+
+
 def vector_of(value: Any) -> Floats | None:
     """A list of numbers, also as a CSV cell holds it: "[0.1, 0.2]". None where it is missing."""
     if isinstance(value, str) and value.lstrip().startswith(("[", "{")):
         value = value.strip().strip("[]{}").replace(",", " ").split()
+    elif is_spark_vector(value):
+        value = dense(value)
     elif not isinstance(value, CONTAINERS) and text_of(value) is None:
         return None
     with np.errstate(over="ignore"):

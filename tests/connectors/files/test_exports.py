@@ -140,6 +140,11 @@ def test_what_is_not_read_is_named(tmp_path, content, what):
         read_table([write(tmp_path / "file", content)])
 
 
+def test_a_file_of_one_nested_event_is_read(tmp_path):
+    event = {"user": {"age": 3, "plan": "a"}, "items": [{"n": 1}, {"n": 2}]}
+    assert next(read_batches(write(tmp_path / "a", json.dumps(event)))).table == [event]
+
+
 def test_parquet_types_keep_their_values_across_windows(tmp_path, monkeypatch):
     monkeypatch.setattr(parquet, "WINDOW_CELLS", 1)
     kinds = {

@@ -109,6 +109,13 @@ def test_a_list_of_another_length_is_invalid_and_a_gap_is_missing():
     assert np.isnan(events.numbers[0, :2]).all()
 
 
+def test_sparks_sparse_and_dense_vectors_are_lists():
+    sparse = {"type": 0, "size": 3, "indices": [2], "values": [4.5]}
+    rows = [{"x": sparse}, {"x": {"type": 1, "values": [900.5, 0.5, 1.5]}}] * 5
+    schema = infer_schema(rows)[0]
+    assert schema.coerce(rows).numbers[:, :2].T.tolist() == [[0, 0, 4.5], [900.5, 0.5, 1.5]]
+
+
 def test_a_column_that_is_only_named_like_an_entry_is_a_column():
     schema = Schema((replace(ENTRIES.features[1], entry=None),))
     assert schema.coerce_one({"x[2]": 4, "x": [0, 0, 1]}).numbers.item() == 4
