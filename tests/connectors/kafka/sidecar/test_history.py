@@ -7,8 +7,7 @@ import pytest
 
 from connectors import reference_file
 from monitor import Reference
-from tests.support.broker import ApacheKafka
-from tests.support.harness import Deployment, payments, read, records
+from tests.support.harness import payments, read, records
 
 
 @pytest.fixture
@@ -76,27 +75,21 @@ def test_history_and_offsets_are_true_after_a_restart_and_with_a_new_reference(d
     assert deployment.alert_states() == [*told, "resolved"]
 
 
-def test_an_outage_is_named_and_adds_nothing_to_the_history(apache_kafka, reference, client, tmp_path):
-    (tmp_path / "kafka").mkdir()
-    with ApacheKafka(tmp_path / "kafka") as kafka:
-        deployment = Deployment(kafka, client, reference, tmp_path)
-        try:
-            deployment.produce(
-                payments(2000, seed=1) + payments(2000, seed=2, shift=1), start=time.time() - 5
-            )
-            replica = deployment.start().ready()
-            decided(replica, 4000)
-            before = starts(replica)
-            assert len(before) == 1
-            kafka.kill()
-            replica.wait_until(lambda: state(replica) == "unreachable", "the page says so")
-            assert "Kafka cannot be reached" in page(replica)
-            kafka.start()
-            deployment.produce(payments(500, seed=3, shift=1))
-            replica.wait_until(lambda: state(replica) == "drifting", "it is back")
-            deployment.wait_until_decided()
-            assert starts(replica) == before
-            assert "from 1 drift alert<" in page(replica)
-            assert deployment.alert_states() == ["firing"]
-        finally:
-            deployment.close()
+def test_an_outage_is_named_and_adds_nothing_to_the_history(deployment):
+    deployment.produce(payments(2000, seed=1) + payments(2000, seed=2, shift=1), start=time.time() - 5)
+    replica = deployment.start().ready()
+    decided(replica, 4000)
+    before = starts(replica)
+    assert len(before) == 1
+    deployment.broker.kill()
+    try:
+        replica.wait_until(lambda: state(replica) == "unreachable", "the page says so")
+        assert "Kafka cannot be reached" in page(replica)
+    finally:
+        deployment.broker.start()
+    deployment.produce(payments(500, seed=3, shift=1))
+    replica.wait_until(lambda: state(replica) == "drifting", "it is back")
+    deployment.wait_until_decided()
+    assert starts(replica) == before
+    assert "from 1 drift alert<" in page(replica)
+    assert deployment.alert_states() == ["firing"]
