@@ -40,7 +40,7 @@ def compare(
     Parameters
     ----------
     table_a
-        CSV, TSV, Parquet or JSON Lines, also gzipped. Column types are taken from this one.
+        CSV, TSV, Parquet or JSON Lines: a file, a folder or a pattern. Column types are taken from it.
     table_b
         The table to set against it.
     classifier

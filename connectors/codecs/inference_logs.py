@@ -1,13 +1,15 @@
-"""Logged requests to KServe, Seldon and SageMaker: the model's inputs, and each row's part of the response.
+"""Logged requests to KServe, Seldon and SageMaker: the rows that the model was given.
 
 A reader gives the rows and the message's other fields, or None for a message of another kind.
 """
 
 import base64
 import re
+from itertools import chain
 from typing import Any
 
-from connectors.codecs.tensors import body_of, flat, is_seldon, is_tensors, seldon_array, tensor_rows
+from connectors.codecs.tensors import body_of, flat, is_seldon, is_tensors, seldon_array, tensor_rows, zipped
+from monitor.limits import SHORT_LIST
 from monitor.schema.lists import entry_name
 
 Fields = dict[str, Any]
@@ -21,7 +23,6 @@ _LOG_FIELD = re.compile(
     r"(?i)in(stances|puts)|id$|^ts|time|date|_at$|model|version|signature|param|meta|latency"
     r"|predict|output|response|label|score|prob"
 )
-_CONTAINERS = frozenset((list, dict))
 _RESPONSE_FIELDS = {"predictions", "id", "model", "model_name", "model_version"}
 
 
@@ -29,13 +30,13 @@ def kserve(message: Fields) -> Request | None:
     """Version 1, which is TensorFlow Serving's, and version 2, the Open Inference Protocol."""
     instances, inputs = message.get("instances"), message.get("inputs")
     if type(instances) is list and (_is_batch(instances) or _is_all_log(message)):
-        return _rows(instances), without(message, "instances")
+        return _instances(instances), without(message, "instances")
     if is_tensors(inputs):
         return _from_tensors(message), without(message, "inputs")
     if _is_batch(inputs) and _is_all_log(message):
-        return _rows(message["inputs"]), without(message, "inputs")
+        return _instances(message["inputs"]), without(message, "inputs")
     if type(inputs) is dict and _is_columns(inputs) and _is_all_log(message):
-        return _zipped({name: list(map(flat, inputs[name])) for name in inputs}), without(message, "inputs")
+        return _from_columns(inputs), without(message, "inputs")
     answered = type(message.get("predictions")) is list and message.keys() <= _RESPONSE_FIELDS
     if answered or (is_tensors(message.get("outputs")) and "model_name" in message):
         return [], message
@@ -82,28 +83,6 @@ def sagemaker(message: Fields) -> Request | None:
     return rows, inner | others
 
 
-def shares(value: Any, rows: int) -> list[Any]:
-    """Each row's part of a field beside the inputs: its own entry where there is one for each, else all."""
-    try:
-        if type(value) is dict:
-            if _CONTAINERS.isdisjoint(map(type, value.values())):
-                return [value] * rows
-            if is_seldon(value.get("data")):
-                return shares(seldon_array(value["data"]), rows)
-            parts = {name: shares(part, rows) for name, part in value.items() if type(part) in _CONTAINERS}
-            return [value | own for own in _zipped(parts)]
-        if is_tensors(value):
-            return _zipped({tensor["name"]: shares(tensor_rows(tensor), rows) for tensor in value})
-        if type(value) is list:
-            # One line of CSV may hold an answer for each row.
-            entries = value[0] if len(value) == 1 < rows and type(value[0]) is list else value
-            if len(entries) == rows:
-                return list(map(flat, entries))
-    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
-        value = None
-    return [value] * rows
-
-
 def without(fields: Fields, key: str) -> Fields:
     others = dict(fields)
     del others[key]
@@ -114,14 +93,27 @@ def _rows(entries: list[Any], name: str = UNNAMED) -> list[Fields]:
     return _some([entry if type(entry) is dict else {name: flat(entry)} for entry in entries])
 
 
+def _instances(instances: list[Any]) -> list[Fields]:
+    """To KServe's own servers, an instance may be a table: its columns, or a list of its rows."""
+    first = instances[0] if instances else None
+    if type(first) is list and first and type(first[0]) is dict:
+        return _rows(list(chain.from_iterable(instances)))
+    if type(first) is dict and set(map(type, first.values())) == {list}:
+        lengths = set(map(len, first.values()))
+        # TensorFlow Serving would mean one row of vectors, which are long, or a lone list.
+        if lengths == {1} or (len(lengths) == 1 < len(first) and min(lengths) < SHORT_LIST):
+            return _some([row for each in instances for row in _from_columns(each)])
+    return _rows(instances)
+
+
+def _from_columns(columns: Fields) -> list[Fields]:
+    return zipped({name: list(map(flat, values)) for name, values in columns.items()})
+
+
 def _some(rows: list[Fields]) -> list[Fields]:
     if not rows:
         raise ValueError("a request without inputs")
     return rows
-
-
-def _zipped(columns: dict[str, list[Any]]) -> list[Fields]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _is_batch(value: Any) -> bool:
@@ -154,11 +146,12 @@ def _from_tensors(message: Fields) -> list[Fields]:
     if not others and len(first["shape"]) > 1:
         return [{first["name"]: row} for row in tensor_rows(first)]
     columns = {tensor["name"]: tensor_rows(tensor) for tensor in tensors}
-    is_frame = (message.get("parameters") or {}).get("content_type") == "pd"
-    is_vector = not others and len(first["shape"]) == 1 and first["datatype"] != "BYTES" and not is_frame
+    # MLServer, whose requests state a content type, takes one axis for a column.
+    is_column = any("content_type" in (each.get("parameters") or ()) for each in (message, first))
+    is_vector = not others and len(first["shape"]) == 1 and first["datatype"] != "BYTES" and not is_column
     if is_vector or len(set(map(len, columns.values()))) > 1:
         return [{name: flat(values) for name, values in columns.items()}]
-    return _zipped(columns)
+    return zipped(columns)
 
 
 def _from_body(body: Any) -> Request:

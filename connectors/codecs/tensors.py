@@ -72,3 +72,7 @@ def _reshaped(data: Any, shape: list[Any]) -> list[Any]:
     if rows < 1 or rows * (width := math.prod(others)) != len(values) or not width:
         raise ValueError("the values do not fill the shape")
     return values if width == 1 else [values[at : at + width] for at in range(0, len(values), width)]
+
+
+def zipped(columns: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]

@@ -46,6 +46,8 @@ def flat(rows):
 NAMED = {
     "v1 objects": lambda rows: {"instances": objects(rows)},
     "v1 columns": lambda rows: {"signature_name": "serving_default", "inputs": columns(rows)},
+    "v1 frames": lambda rows: {"inputs": [columns(rows)]},
+    "v1 lists of objects": lambda rows: {"instances": [objects(rows)]},
     "v2 columns": lambda rows: {"inputs": [tensor(n, [len(rows)], c) for n, c in columns(rows).items()]},
     "v2 matrices": lambda rows: {"inputs": [tensor(n, [len(rows), 1], c) for n, c in columns(rows).items()]},
     "seldon ndarray": lambda rows: {"meta": {"puid": "p"}, "data": {"names": NAMES, "ndarray": rows}},

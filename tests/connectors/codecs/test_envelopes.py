@@ -43,6 +43,12 @@ def test_every_log_gives_the_plain_rows(name):
         assert result.spread(np.arange(len(messages)))[:7].tolist() == [0, 1, 1, 1, 2, 2, 3]
 
 
+def test_a_lone_axis_is_one_row_unless_a_content_type_makes_it_a_column():
+    vector = tensor("x", [2], [1, 2])
+    assert rows_of({"inputs": [vector]}) == [{"x": [1, 2]}]
+    assert rows_of({"inputs": [vector | {"parameters": {"content_type": "np"}}]}) == [{"x": 1}, {"x": 2}]
+
+
 TWO = {"instances": [[1, 2], [3, 4]]}
 ANSWER = {
     "model_name": "m",
