@@ -7,12 +7,15 @@ from tempfile import TemporaryDirectory
 
 from cyclopts import App, Parameter
 
+from benchmarks.datasets import REAL_STREAMS
 from benchmarks.detection import calm, comparisons, drifts, rivals
+from benchmarks.detection.broken import flight_rows, planted_rows
+from benchmarks.detection.dependent import dependent_rows
 from benchmarks.detection.real import STREAMS, real_streams
 from benchmarks.detection.topic_change import topic_rows
 from benchmarks.figures import publish
-from benchmarks.gate.abstention import abstention_rows
 from benchmarks.gate.reviewing import review_rows
+from benchmarks.gate.savings import publish_savings
 from benchmarks.pages import write_pages
 from benchmarks.scenarios import DRIFTS
 from benchmarks.speed import interfaces, library, sidecar
@@ -48,6 +51,12 @@ def quiet(*names: str, seeds: int = 5, events: int = 200_000):
 
 
 @app.command
+def dependent(*, seeds: int = 10, events: int = 100_000):
+    """False alerts on sessions, slow wander, long memory and clustered volatility."""
+    publish("dependent", dependent_rows(range(100, 100 + seeds), events))
+
+
+@app.command
 def daily(*, seeds: int = 3, days: float = 2):
     """Day-and-night traffic against a thin, shuffled sample of one week."""
     publish("daily", calm.days_and_nights(seeds, days))
@@ -57,6 +66,13 @@ def daily(*, seeds: int = 3, days: float = 2):
 def real(data: Path, /, *names: str):
     """Real streams, from the folder DATA."""
     publish("real", real_streams(data, names or STREAMS))
+
+
+@app.command
+def broken(data: Path, /, *names: str):
+    """How soon a fault planted in a real stream is named."""
+    publish("broken", planted_rows(data, names or REAL_STREAMS))
+    publish("flights", flight_rows())
 
 
 @app.command
@@ -73,9 +89,9 @@ def peers(*names: str):
 
 
 @app.command
-def abstention(data: Path, /):
-    """Error, coverage and cost of a real model behind each kind of gate."""
-    publish("abstention", abstention_rows(data))
+def savings(data: Path, /, *names: str):
+    """What the gate saves on real streams, beside a confidence cut and NannyML."""
+    publish_savings(data, names)
 
 
 @app.command
@@ -159,9 +175,9 @@ def report():
 @app.command(name="all")
 def everything(data: Path, /):
     """Every benchmark but `topics`, then the report."""
-    for on_real_data in (real, abstention, review):
+    for on_real_data in (real, broken, savings, review):
         on_real_data(data)
-    detection = delay, cost, recovery, quiet, daily, compare, peers
+    detection = delay, cost, recovery, quiet, dependent, daily, compare, peers
     for section in (*detection, speed, shapes, inputs, modes, latency, soak, replicas, report):
         section()
 

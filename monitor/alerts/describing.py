@@ -24,6 +24,8 @@ QUANTILE_ROWS = 8192
 
 
 class Describer:
+    """Puts the learner's findings into words and figures."""
+
     def __init__(self, calibration: Calibration, learner: Learner) -> None:
         self._calibration, self._learner = calibration, learner
         views, schema = calibration.views, calibration.schema
@@ -41,26 +43,64 @@ class Describer:
     def change(self, name: str, change: ChangeKind | None = None) -> str:
         """What changed in a feature, in words: the given kind of `change`, or else the plainest."""
         learner, kind = self._learner, self._features[name].kind
+        if change is None:
+            change = next((each.kind for each in learner.drift.changes if each.feature == name), None)
         if (forecast := learner.detector.forecast) is None:
             return wording.JOINT_CHANGE
         view = max(self._own_views[name], key=lambda each: forecast.strength[each])
+        live, expected, labels = forecast.shares[view], forecast.expected[view], self._labels[view]
+        if change is ChangeKind.STUCK:
+            return f"stuck at {self._commonest(view)}"
         if forecast.strength[view] < FAIR_EVIDENCE:
             return wording.JOINT_CHANGE
-        live, expected, labels = forecast.shares[view], forecast.expected[view], self._labels[view]
-        if change in (None, ChangeKind.MISSING) and (missing := wording.missing_change(live, expected)):
+        if change is ChangeKind.MISSING:
+            was, now = (wording.percent(each[MISSING_CELL]) for each in (expected, live))
+            return f"missing in {was} -> {now} of events"
+        if change in (None, ChangeKind.SHIFT) and (missing := wording.missing_change(live, expected)):
             return missing
         if kind is Kind.EMBEDDING:
             return "the embeddings have moved"
         if kind is Kind.NUMERIC:
-            events = BLOCK if view in learner.thresholds.stuck else int(forecast.events[view])
-            recent = learner.memory.latest(events)
-            rows = rows_in_mix(self._calibration.segment, recent.segment, QUANTILE_ROWS)
-            reference = self._calibration.sample.numbers[view, rows]
-            return wording.numeric_change(recent.numbers[view], reference, live, expected, labels)
+            return self._numeric_change(view, change, int(forecast.events[view]), live, expected)
         commonest = learner.novelties.commonest(view - self._calibration.views.ordered)
-        if commonest and wording.most_grown(live, expected) == FOREIGN_CELL:
+        if commonest and (
+            change is ChangeKind.NEW_VALUE or wording.most_grown(live, expected) == FOREIGN_CELL
+        ):
             return wording.new_value(commonest[0], commonest[1] * live[FOREIGN_CELL])
         return wording.share_change(live, expected, labels)
+
+    def _commonest(self, view: int) -> str:
+        """The value that the latest block holds most, and in what share of events if not in all."""
+        latest = self._learner.memory.latest(BLOCK)
+        is_number = view < len(latest.numbers)
+        values = latest.numbers[view] if is_number else latest.encoded.cells[view]
+        distinct, counts = np.unique(values, return_counts=True, equal_nan=False)
+        value, share = distinct[counts.argmax()], counts.max() / BLOCK
+        text = wording.number(value) if is_number else self._labels[view][value]
+        return (
+            text if (values[BLOCK // 2 :] == value).all() else f"{text} in {wording.percent(share)} of events"
+        )
+
+    def _numeric_change(
+        self, view: int, change: ChangeKind | None, age: int, live: Floats, expected: Floats
+    ) -> str:
+        memory, calibration = self._learner.memory, self._calibration
+        recent = memory.latest(age)
+        values = recent.numbers[view]
+        if change is ChangeKind.JUMP and len(
+            earlier := memory.latest(age + BLOCK).numbers[view, : -len(values)]
+        ):
+            before, after = (wording.number(float(np.nanmedian(each))) for each in (earlier, values[:BLOCK]))
+            return f"jumped from {before} to {after}"
+        reference = calibration.sample.numbers[view]
+        if len(calibration.segments) > 1:
+            reference = reference[rows_in_mix(calibration.segment, recent.segment, QUANTILE_ROWS)]
+        words = wording.numeric_change(
+            values, reference[:: -(-len(reference) // QUANTILE_ROWS)], live, expected, self._labels[view]
+        )
+        if change is ChangeKind.OUT_OF_RANGE and "range" not in words:
+            return f"{words}, beyond the reference's range"
+        return words
 
     def features(self, blocks: int) -> tuple[FeatureStatus, ...]:
         """Every feature over the latest `blocks`."""

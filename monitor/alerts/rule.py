@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterable
+from itertools import product
 
-from monitor.drift import AlertState, Drift
+from monitor.drift import AlertState, ChangeKind, Drift
 
 HYSTERESIS = 1 / 3
 """An alert stays on down to this share of the tolerance, so that a slow ramp is one alert."""
-QUIET_BLOCKS = 8
+QUIET_BLOCKS = 3
 """How long the evidence must be gone before an alert resolves."""
 REJOIN_BLOCKS = 64
 """A feature that has been back to normal for this long is announced again if it drifts again."""
@@ -29,17 +30,19 @@ def needed_strength(rate: float) -> float:
 
 
 class AlertRule:
+    """The drift alert's state, stepped at each new forecast."""
+
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
         self._is_on = False
         self._last_evidence = 0
         self._first_evidence: int | None = None
-        self._announced: dict[str, int] = {}
+        self._announced: dict[tuple[str, ChangeKind], int] = {}
 
     def resume(self, block: int, features: Iterable[str]) -> None:
         """Take the alert to be on, with `features` already announced."""
         self._is_on, self._last_evidence = True, block
-        self._announced = dict.fromkeys(features, block)
+        self._announced = dict.fromkeys(product(features, ChangeKind), block)
 
     def step(self, block: int, drift: Drift, rate: float) -> AlertState | None:
         """What changes at `block`, on a stream of `rate` events a second."""
@@ -55,12 +58,17 @@ class AlertRule:
         if not (self._is_on or lasting or drift.strength >= needed_strength(rate)):
             return None
         self._last_evidence = block
-        known = {name: block if name in features else seen for name, seen in self._announced.items()}
-        known = {name: seen for name, seen in known.items() if block - seen < REJOIN_BLOCKS}
+        # A feature that is already named is announced again if it breaks, or breaks in another way.
+        present = {(name, ChangeKind.SHIFT): own for name, own in features.items()}
+        present |= {
+            (each.feature, each.kind): each.magnitude for each in drift.changes if each.feature in features
+        }
+        known = {change: block if change in present else seen for change, seen in self._announced.items()}
+        known = {change: seen for change, seen in known.items() if block - seen < REJOIN_BLOCKS}
         joining = [
-            name
-            for name, own in features.items()
-            if name not in known and (own > self._tolerance or not self._is_on)
+            change
+            for change, own in present.items()
+            if change not in known and (own > self._tolerance or not self._is_on)
         ]
         self._announced = known | dict.fromkeys(joining, block)
         was_on, self._is_on = self._is_on, True

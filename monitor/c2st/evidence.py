@@ -14,10 +14,11 @@ from monitor.arrays import Flags, Floats, Ints
 from monitor.c2st.witness import Witness
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.detector import DriftDetector
+from monitor.detection.distance import VALUE_KINDS
 from monitor.detection.wander import RESTLESS, Wander
 from monitor.reference.calibration import WITNESS_ROWS, Calibration
 from monitor.settings import BLOCK, Settings
-from monitor.views.cells import CELLS, QuantileBinner
+from monitor.views.cells import QuantileBinner
 from monitor.views.memory import RingBuffer, Stretch
 from monitor.views.segments import rows_in_mix
 from monitor.views.views import Encoded, Role
@@ -58,13 +59,14 @@ class WitnessTest:
         self._held_scores, live_scores = np.split(scores, [len(self._held_segment)])
         self._binner = QuantileBinner.fit_estimates(self._held_scores[None])
         cells = self.cells(self._held_scores)
-        baselines = SegmentBaselines.fit(
-            cells, self._held_segment, segments, np.ones(1, bool), np.zeros((1, CELLS), bool)
+        baselines = SegmentBaselines.fit(cells, self._held_segment, segments, np.ones(1, bool))
+        own_wander = Wander.fit(
+            cells, self._held_segment, baselines, calibration.unbroken, calibration.thinning
         )
-        own_wander = Wander.fit(cells, self._held_segment, baselines, calibration.unbroken_blocks)
         baselines = replace(baselines, sizes=baselines.sizes * np.float32(calibration.distinct))
-        self.wander = own_wander.at_least(wander, inputs)
-        self.detector = DriftDetector(baselines, np.ones(1, bool), settings)
+        # Fitted to the live stream, it may wander as much as any view that it reads.
+        self.wander = own_wander.at_least(wander.variance[VALUE_KINDS, :, inputs].max(axis=(0, 2))[:, None])
+        self.detector = DriftDetector(baselines, np.ones(1, bool), np.zeros(1, bool), settings)
         self.scores = RingBuffer((), np.float64, settings.window)
         self.scores.append(live_scores)
 
@@ -85,5 +87,5 @@ class WitnessTest:
         mix = live / held.clip(1)
         specificity = np.average(self._held_scores <= 0, weights=mix[self._held_segment] + 1e-12)
         accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
-        variance = baseline.noise(events) + self.wander.largest_variance(events / rate_ratio)
+        variance = baseline.noise(events) + self.wander.over(events / rate_ratio).max(axis=0)
         return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))

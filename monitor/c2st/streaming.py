@@ -9,6 +9,7 @@ from monitor.arrays import Floats, Ints
 from monitor.c2st.evidence import Result, WitnessTest
 from monitor.c2st.schedule import Pace, TrainingSchedule
 from monitor.c2st.training import Executor, Training
+from monitor.detection.detector import Ended
 from monitor.detection.forecast import Forecast
 from monitor.detection.wander import Wander
 from monitor.reference.calibration import Calibration
@@ -83,10 +84,10 @@ class StreamingC2ST:
             self._test.detector.advance(blocks)
             self._test.scores.append(scores[: blocks * BLOCK])
 
-    def ended(self) -> int | None:
-        return None if self._test is None else self._test.detector.ended()
+    def ended(self, rate_ratio: float) -> Ended | None:
+        return None if self._test is None else self._test.detector.ended(self._test.wander, rate_ratio)
 
-    def update_forecast(self, rate_ratio: float, ended: int | None, *, views_drift: bool) -> list[Forecast]:
+    def update_forecast(self, rate_ratio: float, ended: Ended | None, *, views_drift: bool) -> list[Forecast]:
         """The evidence of this witness and the last."""
         if self._test is not None:
             self._test.detector.update_forecast(self._test.wander, rate_ratio, ended)
@@ -108,12 +109,13 @@ class StreamingC2ST:
         self, pace: Pace, onset: int | None, views: Forecast, wander: Wander, now: float, rate: float
     ) -> bool:
         """Returns whether a witness that was trained on the present drift has just taken over."""
+        onset = self._onset_to_learn(onset, views)
         if blocks := self._schedule.training_due(self._blocks, now, pace, onset):
             self._training = Training(
                 self._calibration,
                 self._settings,
                 self._memory,
-                views.active,
+                views.shifted,
                 wander,
                 blocks=blocks,
                 drifting=onset is not None,
@@ -129,9 +131,15 @@ class StreamingC2ST:
         self._training = None
         return self.knows_drift
 
-    def next_due(self, pace: Pace, onset: int | None) -> tuple[int, int]:
+    def next_due(self, pace: Pace, onset: int | None, views: Forecast) -> tuple[int, int]:
         """The blocks of the next training and the next test."""
-        return self._schedule.next_training(pace, onset), self._schedule.next_test(pace)
+        return self._schedule.next_training(
+            pace, self._onset_to_learn(onset, views)
+        ), self._schedule.next_test(pace)
+
+    def _onset_to_learn(self, onset: int | None, views: Forecast) -> int | None:
+        """A fault's own cells give its ratio exactly. A witness would only add the season to it."""
+        return onset if views.shifted.any() or self.forecast or self._inherited else None
 
 
 def _score(test: WitnessTest | None, encoded: Encoded) -> tuple[Ints, Floats]:

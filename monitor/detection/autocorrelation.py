@@ -1,56 +1,55 @@
-"""Correlation from event to event that a reference did not show."""
+"""Correlation from event to event that a reference did not show, because it was shuffled or sparse."""
 
-from dataclasses import replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Flags, Floats, Ints
-from monitor.detection.backtest import STRETCHES
-from monitor.detection.distance import SUPPORT
-from monitor.detection.wander import Wander
+from monitor.arrays import Floats
 from monitor.settings import BLOCK
+from monitor.views.views import Encoded
+
+BLOCKS = 64
+"""So many blocks, evenly spread, measure it well enough."""
+SMOOTH = 0.75
+"""A view is smooth if its steps from event to event are under this share of those over half a block."""
 
 
-def _steps(cells: Ints, lag: int) -> Floats:
-    """(views, blocks). The mean squared difference of cells `lag` events apart."""
-    blocks = cells[:, : cells.shape[1] // BLOCK * BLOCK].reshape(len(cells), -1, BLOCK).astype(np.float32)
-    steps: Floats = np.mean((blocks[:, :, lag:] - blocks[:, :, :-lag]) ** 2, axis=2)
-    return steps
+@dataclass(frozen=True)
+class Steps:
+    """Half the mean squared difference of each view's events (its variogram). Shapes (views,)."""
 
+    near: Floats
+    """Between neighbours."""
+    far: Floats
+    """Half a block apart."""
+    blocks: int
 
-def roughness(cells: Ints) -> Floats:
-    """(views,). Neighbours' differences over those half a block apart: 1 if independent, near 0 if smooth.
+    @staticmethod
+    def of(rows: Encoded) -> "Steps":
+        count = rows.cells.shape[1] // BLOCK
+        cells, channels = (
+            each[:, : count * BLOCK].reshape(len(each), count, BLOCK)[:, :: -(-count // BLOCKS)]
+            for each in (rows.cells[len(rows.channels) :], rows.channels)
+        )
 
-    The median over blocks ignores the one in which a drift began.
-    """
-    ratio: Floats = np.median((_steps(cells, 1) + 0.01) / (_steps(cells, BLOCK // 2) + 0.01), axis=1)
-    return ratio
+        def at(lag: int) -> Floats:
+            steps = channels[..., lag:] - channels[..., :-lag]
+            squares = np.einsum("vbe,vbe->v", steps, steps) / (channels.shape[1] * (BLOCK - lag))
+            changes = np.mean(cells[..., lag:] != cells[..., :-lag], axis=(1, 2))
+            return np.append(squares / 2, changes / 2).astype(float)
 
+        return Steps(at(1), at(BLOCK // 2), channels.shape[1])
 
-def more_correlated(cells: Ints, reference_roughness: Floats) -> Flags:
-    """The views that are smoother live than in the reference: clearly, or at all once another clearly is."""
-    relative = roughness(cells) / reference_roughness
-    clearly = relative < 0.85 - 0.75 / np.sqrt(cells.shape[1] / BLOCK)
-    # A view that seldom moves has not shown itself to be independent.
-    still = np.median(_steps(cells, 1), axis=1) == 0
-    suspect: Flags = ((relative < 0.9) | still) & (clearly & (reference_roughness > 0.6)).any()
-    return suspect
+    def hidden_correlation(self, reference: "Steps") -> Floats:
+        """The lag-one correlation of each view that is smooth live but not in the reference; else 0.
 
-
-def widened(wander: Wander, views: Flags, cells: Ints, cell_variance: Floats) -> Wander:
-    """Wander as the live stream's own correlation implies it, for views whose reference hid theirs.
-
-    An AR(1) series has dispersion (1 + r) / (1 - r). Seasons outlast their first lag, hence the power.
-    """
-    steps = _steps(cells, 1).mean(axis=1)
-    # Whatever drives the smoothest view may drive the others too, behind their noise.
-    correlation = (
-        np.max(1 - steps / (2 * cell_variance + 1e-6), where=views & (steps > 0), initial=0).clip(max=0.999)
-        * views
-    )
-    dispersion = ((1 + correlation) / (1 - correlation)) ** 1.5
-    excess = np.minimum((dispersion - 1) / STRETCHES, 1).astype(np.float32)
-    variance, furthest = np.maximum(wander.variance, excess), wander.furthest.copy()
-    furthest[:SUPPORT, :, views] = np.inf
-    variance[SUPPORT] = 0
-    return replace(wander, variance=variance, bulk=np.maximum(wander.bulk, 3 * excess), furthest=furthest)
+        A shift or a change of spread alters near and far steps alike, and so is not taken for smoothness.
+        """
+        rough = reference.near > SMOOTH * reference.far
+        smooth = rough & (self.near < SMOOTH * (1 - 0.75 / np.sqrt(self.blocks)) * self.far)
+        correlation = 1 - self.near / (reference.far + 1e-9)
+        # A view that has not moved is stuck, unless most others show that the reference hid its order.
+        still = rough & (self.far == 0)
+        smooth |= still & (2 * smooth.sum() > np.count_nonzero(~still))
+        # Whatever drives the smoothest view may drive the other smooth ones too, behind their noise.
+        return np.where(smooth, min(np.max(correlation, where=smooth & ~still, initial=0), 1 - BLOCK**-2), 0)

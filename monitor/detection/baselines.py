@@ -8,7 +8,6 @@ from scipy.special import ndtri
 
 from monitor.arrays import Flags, Floats, Ints, on_grid
 from monitor.detection.distance import Baseline, moments_of
-from monitor.settings import BLOCK
 from monitor.views.cells import CELLS, VALUE_CELLS
 
 
@@ -21,28 +20,23 @@ class SegmentBaselines:
     sizes: Floats
     """(segments, views)."""
     contrasts: Floats
-    unsupported: Flags
 
     @staticmethod
-    def fit(
-        cells: Ints, segment: Ints, segments: int, ordered: Flags, unsupported: Flags
-    ) -> "SegmentBaselines":
+    def fit(cells: Ints, segment: Ints, segments: int, ordered: Flags) -> "SegmentBaselines":
         counts = np.array(
             [np.bincount(segment * CELLS + row, minlength=segments * CELLS) for row in cells], np.float32
         )
         counts = counts.reshape(len(cells), segments, CELLS).transpose(1, 0, 2).copy()
         sizes = counts.sum(axis=2).clip(1)
-        counts += _unseen_tails(cells, counts.sum(axis=0), ordered) * (sizes / sizes.sum(axis=0))[:, :, None]
+        counts += _unseen_tails(counts.sum(axis=0), ordered) * (sizes / sizes.sum(axis=0))[:, :, None]
         contrasts = _contrasts(counts.sum(axis=0), ordered)
-        return SegmentBaselines(
-            counts / counts.sum(axis=2, keepdims=True).clip(1), sizes, contrasts, unsupported
-        )
+        return SegmentBaselines(counts / counts.sum(axis=2, keepdims=True).clip(1), sizes, contrasts)
 
     @cached_property
     def pooled(self) -> Baseline:
         size = self.sizes.sum(axis=0)
         shares = np.einsum("svc,sv->vc", self.shares, self.sizes / size)
-        return Baseline(shares, moments_of(shares, self.contrasts), size, self.contrasts, self.unsupported)
+        return Baseline(shares, moments_of(shares, self.contrasts), size, self.contrasts)
 
     def split(self, tallies: Ints) -> tuple[Floats, Floats, Baseline]:
         """Tallies as cell counts, event counts, and the reference reweighted to their mix of segments."""
@@ -62,7 +56,7 @@ class SegmentBaselines:
         return (
             counts,
             events,
-            Baseline(shares, moments, size.astype(np.float32), self.contrasts, self.unsupported),
+            Baseline(shares, moments, size.astype(np.float32), self.contrasts),
         )
 
     @cached_property
@@ -76,17 +70,12 @@ class SegmentBaselines:
         return np.ascontiguousarray(1 / self.sizes.T, float)
 
 
-def _unseen_tails(cells: Ints, counts: Floats, ordered: Flags) -> Floats:
-    """Rows to add just past each end of the range, (views, CELLS).
-
-    One row in n + 1 is a new extreme. Where rows come in clumps, one clump is.
-    """
-    means = cells[:, : cells.shape[1] // BLOCK * BLOCK].reshape(len(cells), -1, BLOCK).mean(axis=2)
-    clump = BLOCK * means.var(axis=1) / (cells.var(axis=1, dtype=np.float32) + 1e-9)
+def _unseen_tails(counts: Floats, ordered: Flags) -> Floats:
+    """A row to add just past each end of the range, (views, CELLS), as one in n + 1 is a new extreme."""
     highest = VALUE_CELLS - 1 - np.argmax(counts[:, VALUE_CELLS - 1 :: -1] > 0, axis=1)
     tails = np.zeros_like(counts)
     for end in (0, np.minimum(highest + 1, VALUE_CELLS - 1)):
-        tails[np.arange(len(cells)), end] = (clump - 1).clip(1) * ordered
+        tails[np.arange(len(counts)), end] = ordered
     return tails
 
 

@@ -10,15 +10,15 @@ from monitor.settings import BLOCK
 from monitor.views.cells import CELLS
 
 
-def tally_blocks(cells: Ints, segment: Ints, segments: int) -> Ints:
+def tally_blocks(cells: Ints, segment: Ints, segments: int, size: int = BLOCK) -> Ints:
     """One tally for each whole block of cells (views, n) and segment numbers (n,)."""
-    views, blocks, width = len(cells), cells.shape[1] // BLOCK, CELLS + segments
+    views, blocks, width = len(cells), cells.shape[1] // size, CELLS + segments
     index = (
-        cells[:, : blocks * BLOCK].reshape(views, blocks, BLOCK)
+        cells[:, : blocks * size].reshape(views, blocks, size)
         + (np.arange(blocks) * views * width + np.arange(views)[:, None] * width)[:, :, None]
     )
     tally = np.bincount(index.ravel(), minlength=blocks * views * width).reshape(blocks, views, width)
-    members = segment[: blocks * BLOCK].reshape(blocks, 1, BLOCK, 1) == np.arange(segments)
+    members = segment[: blocks * size].reshape(blocks, 1, size, 1) == np.arange(segments)
     tally[:, :, CELLS:] = members.sum(axis=2)
     return tally
 
@@ -57,5 +57,4 @@ class RollingCounts:
             return
         size, start = len(self._totals), max(self.blocks - keep, 0)
         older = np.arange(max(self.blocks - size + 1, 0), start) % size
-        for view in np.flatnonzero(views):
-            self._totals[older, view] = self._totals[start % size, view]
+        self._totals[np.ix_(older, views)] = self._totals[start % size, views]

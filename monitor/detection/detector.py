@@ -1,17 +1,25 @@
 """Drift in a set of views: rolling counts, tested against the reference."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.counts import RollingCounts, tally_blocks, window_lengths
-from monitor.detection.distance import SUPPORT, Baseline, moments_of, share_at
-from monitor.detection.forecast import PRIOR, Forecast, cell_ratios, least_distance
-from monitor.detection.wander import CONFIDENCE, Wander
+from monitor.detection.distance import MISSING, VALUE_KINDS, Baseline, moments_of
+from monitor.detection.faults import Found
+from monitor.detection.forecast import (
+    CONFIDENCE,
+    PRIOR,
+    Forecast,
+    cell_ratios,
+    changed_only_in,
+    least_distance,
+)
+from monitor.detection.wander import Wander
 from monitor.settings import BLOCK, Settings
-from monitor.views.cells import CELLS
+from monitor.views.cells import CELLS, VALUE_CELLS
 
 MAX_SCAN = 128
 """Blocks that can be scanned at once."""
@@ -19,12 +27,20 @@ MAX_STRIDE = 32
 """Even the longest window is tested every so many blocks."""
 HYSTERESIS = 0.7
 """An active view stays so down to this share of its limit."""
-USUAL_WANDER = 0.6
-"""The share of its limit that a view's normal wander seldom passes."""
-MAIN_STRENGTH = 3
-"""A view this far past its limit shows a drift of its own, even beside a stronger one."""
-DECISIVE = 4.0
-"""A log likelihood ratio that settles whether a drift is over."""
+DECISIVE = 12.0
+"""A log likelihood ratio that settles that a drift is over: wrong once in 160,000 blocks, at most."""
+_NOT_A_VALUE = np.arange(CELLS) >= VALUE_CELLS
+
+
+@dataclass(frozen=True)
+class Ended:
+    """A drift that has been over for the latest `blocks`."""
+
+    blocks: int
+    is_main: bool = True
+    """Whether it was the strongest, of which weaker ones may be echoes."""
+    views: Flags | None = None
+    """Where it is known to be over."""
 
 
 class DriftDetector:
@@ -33,8 +49,9 @@ class DriftDetector:
     `wander` sets the thresholds, and `rate_ratio` is the live events in the time of one reference row.
     """
 
-    def __init__(self, baselines: SegmentBaselines, watched: Flags, settings: Settings) -> None:
-        self.baselines, self._watched = baselines, watched
+    def __init__(self, baselines: SegmentBaselines, watched: Flags, own: Flags, settings: Settings) -> None:
+        """`own` marks the views of one feature by itself. The others may only echo a drift in those."""
+        self.baselines, self._watched, self._own = baselines, watched, own
         self._window = settings.window // BLOCK
         self._lengths = window_lengths(settings.horizon // BLOCK)
         # A long window changes little from one block to the next, so it is tested less often.
@@ -78,77 +95,99 @@ class DriftDetector:
         """Cell counts, event counts and the baseline for the latest `lengths` blocks."""
         return self.baselines.split(self.counts.windows(self.counts.blocks, lengths))
 
-    def update_forecast(self, wander: Wander, rate_ratio: float, ended: int | None) -> None:
-        """Make a new forecast. `ended` is how many blocks ago a main drift ended, if it just has."""
+    def update_forecast(
+        self, wander: Wander, rate_ratio: float, ended: Ended | None, faults: Found | None = None
+    ) -> None:
+        """Make a new forecast. `ended` is from `ended()`, of this detector or of another on the stream."""
         was_active = self._forget(ended)
         self._forecast_baseline = None
         counts, events, baseline = self.latest(self._lengths)
         noise, rows = baseline.noise(events), events / rate_ratio
         distances = baseline.distances(counts, events)
-        strengths = (distances / wander.limits(noise, rows)).max(axis=0) * self._watched
-        self.strength = strengths.max(axis=0)
-        evident = strengths > np.where(was_active, HYSTERESIS, 1)
-        if not evident.any():
+        strengths = distances / wander.limits(noise, rows) * self._watched
+        by_window = strengths.max(axis=0)
+        self.strength, best = by_window.max(axis=0), by_window.argmax(axis=0)
+        evident = strengths.max(axis=1) > np.where(was_active, HYSTERESIS, 1)
+        active, changed = evident.any(axis=0), evident[VALUE_KINDS].any(axis=0)[:, None] | _NOT_A_VALUE
+        faulty = np.zeros_like(active)
+        if faults is not None and (faulty := faults.strength.any(axis=0)).any():
+            lasted = np.searchsorted(self._lengths * BLOCK, faults.events.max(axis=0), side="right") - 1
+            best = np.where(faulty, lasted.clip(0), best)
+            self.strength = np.maximum(self.strength, faults.strength.max(axis=0))
+            active, changed = active | faulty, changed | faults.cells
+        if not active.any():
             self.forecast = None
             return
-        live, expected = counts / events[..., None], np.broadcast_to(baseline.shares, counts.shape)
-        best = strengths.argmax(axis=0)
-        # Other windows may show more than the most telling one, but they are many, so must be surer.
-        doubt = np.where(np.arange(len(strengths))[:, None] == best, 1, 2)
-        # What the reference never holds cannot be its wander.
-        magnitudes = share_at(distances[SUPPORT] - doubt * CONFIDENCE * np.sqrt(noise)) * evident
-        seen = live[evident], expected[evident], noise[evident]
-        bounds = [
-            magnitudes[evident],
-            least_distance(*seen, (doubt * wander.slack(noise, rows))[evident]),
-        ]
-        if not wander.is_nil:
-            # That allows for the view's most restless kind of change. Of the kind that is evident, wander
-            # explains only a part, and the rest must raise an alert since it causes abstentions.
-            beyond_noise = least_distance(*seen, (doubt * CONFIDENCE * np.sqrt(noise))[evident])
-            bounds.append(beyond_noise * (1 - USUAL_WANDER / strengths[evident]))
-        magnitudes[evident] = np.max(bounds, axis=0)
-        chosen = best, np.arange(len(best))
+
+        expected, chosen = np.broadcast_to(baseline.shares, counts.shape), (best, np.arange(len(best)))
+        if len(partly := np.flatnonzero(active & ~changed.all(axis=1))):
+            counts[:, partly] = changed_only_in(
+                changed[partly], counts[:, partly], events[:, partly], expected[:, partly]
+            )
+        live = counts[chosen] / events[chosen][:, None]
+        magnitude = least_distance(live, expected[chosen], noise[chosen], CONFIDENCE * np.sqrt(noise[chosen]))
+        # Wander explains a part of the distance that is evident, and no part of a fault.
+        strongest = strengths[:, *chosen].argmax(axis=0), chosen[1]
+        usual = CONFIDENCE * np.sqrt(wander.freedom[:, 0] * wander.over(rows[chosen]))[strongest] * ~faulty
+        magnitude *= active * (1 - usual / (distances[:, *chosen][strongest] + 1e-9)).clip(0)
         self.forecast = Forecast(
-            evident.any(axis=0),
-            strengths[chosen],
-            magnitudes.max(axis=0),
+            active,
+            self.strength,
+            magnitude,
             events[chosen].round(),
-            live[chosen],
+            evident.T,
+            live,
             expected[chosen],
             *cell_ratios(counts, events, expected, baseline.size, best),
         )
 
-    def ended(self) -> int | None:
-        """If a main drift, a window old or more, is over: for how many blocks, most likely."""
+    def ended(self, wander: Wander, rate_ratio: float) -> Ended | None:
+        """If the latest blocks show that some view's drift is over: for how many, most likely."""
         if (forecast := self.forecast) is None:
             return None
         lengths = np.append(self._lengths[self._lengths < self._window], self._window)
-        support = self._support_for(forecast, lengths)
-        main = (forecast.strength >= forecast.strength.max()) | (forecast.strength > MAIN_STRENGTH)
-        over = main & (forecast.events >= self._window * BLOCK) & (support[-1] < -DECISIVE)
-        return int(lengths[support[:, over].sum(axis=1).argmin()]) if over.any() else None
+        events = BLOCK * lengths[:, None]
+        values, others = self._support_for(forecast, lengths)
+        # Events that are correlated say less. A whole window has the last word, however correlated.
+        dispersion = 1 + wander.over(events / rate_ratio) * events
+        dispersion[:, -1] = 1 / 3
+        support = np.minimum(
+            values / dispersion[VALUE_KINDS].max(axis=0), others / dispersion[MISSING:].max(axis=0)
+        )
+        over = forecast.active & ((support < -DECISIVE) & (events <= forecast.events)).any(axis=0)
+        if not over.any():
+            return None
+        blocks = int(lengths[np.minimum(values, others)[:, over].sum(axis=1).argmin()])
+        return Ended(blocks, is_main=bool(over[forecast.strength.argmax()]), views=over)
 
-    def _forget(self, main_ended: int | None) -> Flags:
+    def _forget(self, ended: Ended | None) -> Flags:
         """Without this, an ended drift would linger in the long windows for a whole horizon.
 
-        When a main drift is over, its faint echoes in other views are presumed over too.
+        When the main drift is over, its echoes in other views are presumed over too.
         Returns the views that still count as active.
         """
         forecast = self.forecast or Forecast.quiet(len(self._watched))
-        support = self._support_for(forecast, main_ended or self._window)
-        over = support < 2 * DECISIVE if main_ended else forecast.active & (support < -DECISIVE)
-        self.counts.forget(over, main_ended or self._window)
-        return forecast.active & ~over if main_ended else forecast.active
+        if ended is None:
+            return forecast.active
+        over = np.zeros_like(forecast.active) if ended.views is None else ended.views
+        if ended.is_main:
+            support = np.sum(self._support_for(forecast, ended.blocks), axis=0)
+            over = over | (support < np.where(self._own & forecast.active, 0, DECISIVE))
+        self.counts.forget(over, ended.blocks)
+        return forecast.active & ~over
 
-    def _support_for(self, forecast: Forecast, lengths: Ints | int) -> Floats:
-        """The latest blocks' log likelihood under each view's forecast, less that under the reference."""
+    def _support_for(self, forecast: Forecast, lengths: Ints | int) -> tuple[Floats, Floats]:
+        """The latest blocks' log likelihood under each view's forecast, less that under the reference.
+
+        It is in two parts: that of the values, and that of how many are missing or foreign.
+        """
         latest = self.counts.windows(self.counts.blocks, lengths)[..., :CELLS]
         prior = PRIOR / forecast.events.clip(1)[:, None]
-        support: Floats = np.sum(
-            latest * np.log((forecast.shares + prior) / (forecast.expected + prior)), axis=-1
-        )
-        return support
+        live, expected = forecast.shares + prior, forecast.expected + prior
+        logs = np.log(live / expected)
+        valued = np.log(live[:, :VALUE_CELLS].sum(axis=1) / expected[:, :VALUE_CELLS].sum(axis=1))
+        others = np.einsum("...c,...c->...", latest, np.where(_NOT_A_VALUE, logs, valued[:, None]))
+        return np.einsum("...c,...c->...", latest, logs) - others, others
 
 
 def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:
@@ -158,5 +197,4 @@ def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:
         shares=np.where(active[:, None], forecast.shares, baseline.shares),
         moments=np.where(active[:, None], moments_of(forecast.shares, baseline.contrasts), baseline.moments),
         size=np.where(active, forecast.events, baseline.size),
-        unsupported=baseline.unsupported & ~active[:, None],
     )

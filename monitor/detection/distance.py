@@ -1,4 +1,4 @@
-"""How far a window's counts are from a baseline, on one scale for four kinds of change.
+"""How far a window's counts are from a baseline, on one scale for five kinds of change.
 
 Each distance is about |Z| / sqrt(n) for n independent events, so it reads as a shift in standard deviations.
 Shapes: counts and shares (..., views, CELLS), sizes (..., views), distances (KINDS, ..., views).
@@ -9,9 +9,12 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Flags, Floats
+from monitor.arrays import Floats
+from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
 
-LOCATION, SCALE, SHAPE, SUPPORT = range(KINDS := 4)
+LOCATION, SCALE, SHAPE, MISSING, FOREIGN = range(KINDS := 5)
+VALUE_KINDS = slice(MISSING)
+"""These compare the values alone. So a season in them excuses no nulls, and nulls excuse no shift."""
 _TINY = np.float32(1e-20)
 
 
@@ -25,7 +28,6 @@ class Baseline:
     size: Floats
     contrasts: Floats
     """(views, CELLS, 2). The weights of the location and of the scale."""
-    unsupported: Flags
 
     def noise(self, events: Floats) -> Floats:
         """The variance of a distance on independent rows: both samples' errors count."""
@@ -34,36 +36,65 @@ class Baseline:
     def distances(self, counts: Floats, events: Floats) -> Floats:
         """For counts (windows, views, CELLS) of `events` (windows, views)."""
         result = np.empty((KINDS, *events.shape), np.float32)
-        means = np.divide(np.matmul(counts.swapaxes(0, 1), self._linear).T, events, order="C")
+        means = np.divide(np.matmul(counts.swapaxes(0, 1), self.contrasts).T, events, order="C")
 
         # The cube root makes a skewed mean's tail normal (Wilson and Hilferty).
         mean, per_deviation, skew, heaviness = self._moments
-        shift = (means[:SHAPE] - mean) * per_deviation
+        shift = (means - mean) * per_deviation
+        # A window that is more spread than the baseline has a noisier mean, as in Welch's test.
+        spread = (means[SCALE] - mean[SCALE] + mean[LOCATION] ** 2 - means[LOCATION] ** 2) * per_deviation[
+            LOCATION
+        ] ** 2
+        shift[LOCATION] /= np.sqrt(1 + np.maximum(spread, 0))
         skew = np.copysign(1, shift) * skew + heaviness
         skew = np.copysign(np.maximum(np.abs(skew), 0.01), skew)
         result[:SHAPE] = 6 / skew * (np.cbrt(np.maximum(1 + skew / 2 * np.abs(shift), 0.1)) - 1)
 
-        # The two-sample G statistic, per effective row.
+        # The two-sample G statistic splits exactly into that of nulls, of foreign values and of the rest.
         rows, own = self._rows
-        cells = _x_log_x(counts + _TINY)
-        cells -= _x_log_x(counts + rows)
-        cells += own
-        totals = events * np.log1p(self.size / events) + self.size * np.log1p(events / self.size)
-        np.sqrt(
-            np.maximum(2 * (np.einsum("...c->...", cells) + totals) * self.noise(events), 0),
-            out=result[SHAPE],
-        )
-
-        result[SUPPORT] = angle(means[-1]) if means[-1].any() else 0
+        pooled = _with_pools(counts)
+        terms = _x_log_x(pooled)
+        terms -= _x_log_x(pooled + rows)
+        terms += own
+        missing, foreign, values, present, everything = np.moveaxis(terms[..., MISSING_CELL:], -1, 0)
+        result[SHAPE] = np.einsum("...c->...", terms[..., :VALUE_CELLS]) - values
+        result[MISSING], result[FOREIGN] = missing + present - everything, foreign + values - present
+        # Williams's correction, as G runs high where cells hold few events.
+        result[SHAPE] /= 1 + VALUE_CELLS / (6 * events)
+        np.sqrt(np.maximum(2 * result[SHAPE:] * self.noise(events), 0), out=result[SHAPE:])
         return result
 
     @cached_property
-    def _linear(self) -> Floats:
-        return np.concatenate([self.contrasts, self.unsupported[:, :, None]], axis=2, dtype=np.float32)
+    def freedom(self) -> Floats:
+        """(KINDS, views). Each distance's degrees of freedom."""
+        freedom = np.ones((KINDS, len(self.contrasts)), np.float32)
+        freedom[SHAPE] = (np.count_nonzero(self.shares[:, :VALUE_CELLS], axis=1) - 1).clip(1)
+        return freedom
+
+    def residuals(self, counts: Floats, expected: Floats) -> Floats:
+        """Counts less their `expected` shares, (stretches, views, 2 + CELLS): each contrast, then each cell.
+
+        They are scaled so that one independent event adds 1 to the variance of each kind in `by_kind`.
+        """
+        gaps = counts - expected * counts.sum(axis=-1, keepdims=True)
+        contrasts = np.matmul(gaps.swapaxes(0, 1), self.contrasts).swapaxes(0, 1) * self._moments[1][:, 0].T
+        values = self.shares[:, :VALUE_CELLS]
+        valued = values.sum(axis=1, keepdims=True) + _TINY
+        gaps[..., :VALUE_CELLS] -= values / valued * gaps[..., :VALUE_CELLS].sum(axis=-1, keepdims=True)
+        others = self.shares[:, VALUE_CELLS:]
+        variances = np.hstack([values * self.freedom[SHAPE, :, None], others * (1 - others)])
+        return np.concatenate([contrasts, gaps * (variances > 0) / np.sqrt(variances + _TINY)], axis=-1)
+
+    @staticmethod
+    def by_kind(variances: Floats) -> Floats:
+        """The variances of `residuals`, (..., 2 + CELLS), as (KINDS, ...)."""
+        return np.moveaxis(
+            np.add.reduceat(variances, [0, 1, 2, 2 + MISSING_CELL, 2 + FOREIGN_CELL], axis=-1), -1, 0
+        )
 
     @cached_property
     def _rows(self) -> tuple[Floats, Floats]:
-        rows = self.shares * self.size[..., None] + _TINY
+        rows = _with_pools(self.shares * self.size[..., None])
         return rows, _x_log_x(rows)
 
     @cached_property
@@ -87,6 +118,16 @@ def moments_of(shares: Floats, contrasts: Floats) -> Floats:
     powers = np.concatenate([contrasts, squares, squares * contrasts, squares * squares], axis=-1)
     moments: Floats = np.matmul(shares[..., None, :], powers)[..., 0, :]
     return moments
+
+
+def _with_pools(counts: Floats) -> Floats:
+    """Counts, then their sums over the values, over all that is not missing, and over everything."""
+    pooled = np.empty((*counts.shape[:-1], CELLS + 3), np.float32)
+    np.add(counts, _TINY, out=pooled[..., :CELLS])
+    pooled[..., -3] = np.einsum("...c->...", pooled[..., :VALUE_CELLS])
+    np.add(pooled[..., -3], counts[..., FOREIGN_CELL], out=pooled[..., -2])
+    np.add(pooled[..., -2], counts[..., MISSING_CELL], out=pooled[..., -1])
+    return pooled
 
 
 def _x_log_x(values: Floats) -> Floats:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, fields
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.detection.distance import angle, share_at
+from monitor.detection.distance import KINDS, VALUE_KINDS, angle, share_at
 from monitor.views.cells import CELLS
 
 PRIOR = 0.5
 """Added to each count, so that empty cells have a finite ratio."""
+CONFIDENCE = 2.0
+"""Standard deviations taken off a magnitude, which makes it a lower bound at about 97.5%."""
 DOUBT = 1.5
 """The root of a count has deviation 1/2, so this is three standard deviations."""
 
@@ -26,6 +28,8 @@ class Forecast:
     """A lower bound on the total variation distance; 0 unless active."""
     events: Floats
     """The size of the window that the forecast is made from, and so roughly the drift's age."""
+    evident: Flags
+    """(views, KINDS). Which distances are evidence."""
     shares: Floats
     expected: Floats
     """The reference's shares, for the same mix of segments."""
@@ -34,15 +38,28 @@ class Forecast:
     least_ratios: Floats
     """What the ratios are at least, given both samples' errors."""
 
+    @property
+    def shifted(self) -> Flags:
+        """The views whose values have changed. In other active ones, only the faulty cells have."""
+        shifted: Flags = np.count_nonzero(self.evident[:, VALUE_KINDS], axis=1) > 0
+        return shifted
+
     @staticmethod
     def quiet(views: int) -> "Forecast":
-        each, cells = np.zeros(views), np.zeros((views, CELLS))
-        return Forecast(np.zeros(views, bool), each, each, each, cells, cells, cells, cells)
+        each, cells, kinds = np.zeros(views), np.zeros((views, CELLS)), np.zeros((views, KINDS), bool)
+        return Forecast(np.zeros(views, bool), each, each, each, kinds, cells, cells, cells, cells)
 
     def beside(self, other: "Forecast") -> "Forecast":
         return Forecast(
             *(np.concatenate([getattr(self, f.name), getattr(other, f.name)]) for f in fields(self))
         )
+
+
+def changed_only_in(cells: Flags, counts: Floats, events: Floats, expected: Floats) -> Floats:
+    """`counts` with all but some `cells` in the reference's proportions, so that a season is not blamed."""
+    others = np.where(cells, 0, expected)
+    rest = events - np.sum(counts * cells, axis=-1)
+    return np.where(cells, counts, others * (rest / (others.sum(axis=-1) + 1e-12))[..., None])
 
 
 def cell_ratios(

@@ -8,122 +8,107 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import chdtri, ndtri
+from scipy.special import chdtri
 
 from monitor.arrays import Floats, Ints
-from monitor.detection.backtest import LEVELS, STRETCHES, run_backtest
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.counts import tally_blocks
-from monitor.detection.distance import KINDS, LOCATION, SCALE, SHAPE, SUPPORT
-from monitor.detection.neighbours import correlations, implied_dispersion
-from monitor.settings import BLOCK
+from monitor.detection.distance import KINDS, LOCATION, SCALE, SHAPE, VALUE_KINDS
+from monitor.detection.variance import OCTAVES, haar_variances, mean_dispersion
+from monitor.settings import BLOCK, MAX_HORIZON
 
-LOCATION_P_VALUE, SCALE_P_VALUE, SHAPE_P_VALUE = 5e-7, 3e-6, 3e-8
-"""The chance of false evidence in one window, shared among the views: under one alert in a million events.
+FALSE_EVIDENCE = 1e-6
+"""The chance that one kind of distance passes its limit in one window, shared among the views.
 
-Cells cut off the scale's tail, so it is passed less often than its figure says, and G's more often.
+A million events hold about 100,000 distinct windows, so this is under one false alert in them.
 """
 FEWEST_VIEWS = 16
 """Fewer views, and the witness alone, get no larger share than one of this many."""
-FEW_ROWS = 45
-"""Wander measured on a reference worth this many independent rows, or fewer, is doubled."""
-MARGIN = 1.3
-"""A correlated view is allowed at least this times the furthest that the reference went in as many rows."""
-HEADROOM = 1.5
-"""However restless a view, it is not allowed more than this times the furthest that the reference went."""
-USUAL_PEAK, MODEST_PEAK = 3.0, 1.4
-"""The furthest block is taken to be so many of its own deviations out, up to so many of a single row's."""
-CONFIDENCE = 2.0
-"""Standard deviations taken off a magnitude, which makes it a lower bound at about 97.5%."""
+UNITS = 1024
+"""The reference is measured in up to this many pieces, so that a short one shows its short scales."""
 RESTLESS = 0.1
-"""A view that wanders by more standard deviations than this over a thousand rows is restless."""
+"""A view that wanders by more standard deviations than this over a window is restless."""
+LENGTHS = BLOCK * 2 ** np.arange(0, np.log2(MAX_HORIZON / BLOCK) + 0.5, 0.5)
+"""The stretches, in rows, for which wander is tabulated."""
 
 
 @dataclass(frozen=True)
 class Wander:
-    evidence: Floats
-    """(KINDS, 1, views). How many standard deviations make evidence; for the shape, above sqrt(freedom)."""
+    """Each view's variance at each time scale, beyond that of independent rows."""
+
     variance: Floats
-    """(KINDS, LEVELS, views). A distance's variance beyond that of independent rows."""
-    bulk: Floats
-    """(LEVELS, views). The shape distance's mean square beyond that of independent rows."""
-    furthest: Floats
-    """(KINDS, 1, views). The largest distance of any stretch, less its noise."""
+    """(KINDS, LENGTHS, views). For the shape, that of each degree of freedom."""
     freedom: Floats
-    """(views,). Degrees of freedom of the shape distance."""
+    """(KINDS, 1, views). Each distance's degrees of freedom."""
 
     @staticmethod
-    def fit(cells: Ints, segment: Ints, baselines: SegmentBaselines, longest: int) -> "Wander":
-        """`cells` are the reference's in order, in unbroken runs of `longest` blocks."""
-        tallies = tally_blocks(cells, segment, len(baselines.shares))
-        freedom = (np.count_nonzero(baselines.pooled.shares, axis=1) - 1).clip(1)
-        evidence = _evidence(freedom)
-        backtest = run_backtest(tallies, baselines, freedom, longest)
-        implied = implied_dispersion(correlations(cells, segment, baselines.contrasts)[:, None], STRETCHES)
-        variance = (backtest.dispersion - 1) / STRETCHES
-        variance[:SUPPORT] = np.maximum(variance[:SUPPORT], (implied - 1) / STRETCHES)
-        bulk = (np.maximum(backtest.bulk, implied[SHAPE]) - 1) * freedom / STRETCHES
+    def fit(
+        cells: Ints, segment: Ints, baselines: SegmentBaselines, unbroken: int, thinning: float
+    ) -> "Wander":
+        """`cells` are the reference's in order. It kept runs of `unbroken` rows, one in `thinning`."""
+        rows, segments = len(segment), len(baselines.shares)
+        unit = min(2 ** (rows // UNITS).bit_length(), BLOCK)
+        counts, _, expected = baselines.split(tally_blocks(cells, segment, segments, unit))
+        haar, freedom = haar_variances(baselines.pooled.residuals(counts, expected.shares))
+        dispersion = [
+            mean_dispersion(each.T, freedom, unbroken / unit, thinning)
+            for each in baselines.pooled.by_kind(haar / unit)
+        ]
+        # The reference as a whole is one more stretch, with an error of its own.
+        variance = _excess(np.array(dispersion), unit, np.append(LENGTHS, rows * thinning))
+        variance = (variance[:, :-1] + variance[:, -1:]).astype(np.float32)
+        # Wander in the mean is the easiest to measure. As in AR(1), half as much comes with it in the mean
+        # square, and both move the cells.
+        degrees = baselines.pooled.freedom[:, None]
+        variance[SCALE] = np.maximum(variance[SCALE], variance[LOCATION] / 2)
+        variance[SHAPE] = np.maximum(variance[SHAPE], variance[:SHAPE].sum(axis=0) / degrees[SHAPE])
+        wander = Wander(variance, degrees)
+        return wander if wander.is_nil else wander._above(tally_blocks(cells, segment, segments), baselines)
 
-        # Few independent rows make the measurement itself uncertain, as in Student's t. The views measured
-        # too low are the ones at risk, so none is taken to be surer than the median.
-        effective_rows = len(tallies) * BLOCK / backtest.dispersion.max(axis=(0, 1))
-        doubt = 1 + np.minimum(FEW_ROWS / effective_rows, 1) ** 1.5
-        doubt = np.maximum(doubt, np.median(doubt))
-        variance, bulk = variance * doubt**2, bulk * doubt**2
-        # The tail of G follows its slowest component, which is usually a contrast.
-        variance[SHAPE] = np.maximum(variance[SHAPE], 0.8 * variance[:SHAPE].max(axis=0))
+    def _above(self, tallies: Ints, baselines: SegmentBaselines) -> "Wander":
+        """With limits above the reference's records. Episodes such as snow go further than variance says."""
+        totals = np.concatenate([np.zeros_like(tallies[:1]), np.cumsum(tallies, axis=0)])
+        needed = np.zeros_like(self.variance)
+        for octave in range((len(tallies) // 2).bit_length()):
+            blocks, noise = 2**octave, 1 / LENGTHS[2 * octave]
+            starts = np.arange(0, len(tallies) - blocks + 1, max(blocks // 2, 1))
+            counts, events, baseline = baselines.split(totals[starts + blocks] - totals[starts])
+            record = baseline.distances(counts, events).max(axis=1, keepdims=True)
+            beyond = (
+                record_margin(len(tallies) * BLOCK)
+                * (record - self._centre * np.sqrt(noise)).clip(0)
+                / self._deviations
+            )
+            needed[:, 2 * octave, None] = (beyond**2 - noise) / self.freedom
+        needed = needed.clip(0)
+        needed[:, 1::2] = np.sqrt(needed[:, :-1:2] * needed[:, 2::2])
+        return replace(self, variance=np.maximum(self.variance, needed * self.variance.any(axis=(0, 1))))
 
-        # Rare episodes, such as snow, reach further than their variance says.
-        reach = MARGIN * backtest.peaks
-        reach[SHAPE] -= np.sqrt(freedom / STRETCHES + bulk)
-        reach /= evidence
-        variance = np.maximum(variance, (reach.clip(0) ** 2 - 1 / STRETCHES) * variance.any(axis=(0, 1)))
-
-        sizes, bulk_sizes = _as_sizes(variance, len(tallies)), _as_sizes(bulk, len(tallies))
-        # A mean that wanders also moves the mean square, by too little for the backtest to be sure of.
-        sizes[SCALE] = np.maximum(sizes[SCALE], np.minimum(sizes[LOCATION], 0.5) ** 2)
-        furthest = _furthest(backtest.peaks, implied, freedom) * np.median(doubt)
-        return Wander(*(each.astype(np.float32) for each in (evidence, sizes, bulk_sizes, furthest, freedom)))
-
-    def at_least(self, other: "Wander", views: Ints) -> "Wander":
-        """For a view fitted to the live stream from other `views`.
-
-        It may wander as much as any of them does in any way, and is not bound by how far the reference went.
-        """
-        variance = np.maximum(self.variance, other.variance[..., views].max(axis=(0, -1), keepdims=True))
-        bulk = np.maximum(self.bulk, other.bulk[..., views].max(axis=-1, keepdims=True))
-        return replace(self, variance=variance, bulk=bulk, furthest=np.full_like(self.furthest, np.inf))
-
-    def without(self, views: Ints) -> "Wander":
-        """With no allowance for some views."""
-        furthest = self.furthest.copy()
-        furthest[..., views] = 0
-        return replace(self, furthest=furthest)
+    def at_least(self, variance: Floats) -> "Wander":
+        """With no less than `variance`, (LENGTHS, views), in any kind of change to the values."""
+        raised = self.variance.copy()
+        raised[VALUE_KINDS] = np.maximum(raised[VALUE_KINDS], variance)
+        return replace(self, variance=raised)
 
     def limits(self, noise: Floats, rows: Floats) -> Floats:
         """The distances beyond which a window is evidence of drift, (KINDS, windows, views).
 
         `noise` and `rows`, the reference rows that last as long as the window, are (windows, views).
+        The shape's wander is taken to lie all in one direction, which has the longest tail.
         """
-        steady = self._in_deviations * np.sqrt(noise)
         if self.is_nil:
-            return steady
-        limits = self.evidence * np.sqrt(noise + _over(self.variance, rows))
-        limits[SHAPE] += np.sqrt(self.freedom * noise + _over(self.bulk, rows))
-        return np.minimum(limits, steady + HEADROOM * self.furthest)
+            return (self._centre + self._deviations) * np.sqrt(noise)
+        spread = np.sqrt(noise + self.freedom * self.over(rows))
+        limits: Floats = self._centre * np.sqrt(noise) + self._deviations * spread
+        return limits
 
-    def largest_variance(self, rows: Floats) -> Floats:
-        """What wander adds to the variance of any one share, on the scale of `distance.angle`."""
-        return _over(self.variance.max(axis=0), rows)
-
-    def slack(self, noise: Floats, rows: Floats) -> Floats:
-        """How far noise and wander may move any one share, on the same scale."""
-        steady = CONFIDENCE * np.sqrt(noise)
-        if self.is_nil:
-            return steady
-        wandering = CONFIDENCE * np.sqrt(noise + self.largest_variance(rows))
-        capped: Floats = np.minimum(wandering, steady + self.furthest.max(axis=0))
-        return capped
+    def over(self, rows: Floats) -> Floats:
+        """The variance of stretches of `rows` (..., views), as (KINDS, ..., views)."""
+        nearest = (2 * np.log2(rows / BLOCK) + 0.5).clip(0, len(LENGTHS) - 1).astype(np.intp)
+        views = self.variance.shape[-1]
+        index = nearest * views + np.arange(views)
+        variance: Floats = self.variance.reshape(KINDS, -1).take(index, axis=1)
+        return variance
 
     @cached_property
     def is_nil(self) -> bool:
@@ -131,49 +116,34 @@ class Wander:
 
     @cached_property
     def size(self) -> Floats:
-        """(views,). The standard deviation of normal wander over a thousand rows."""
-        return np.sqrt(np.abs(self.largest_variance(np.full(len(self.freedom), 1000.0))))
+        """(views,). The standard deviation of the values' wander over a thousand rows."""
+        size: Floats = np.sqrt(self.over(np.array(1000.0))[VALUE_KINDS].max(axis=0))
+        return size
 
     @cached_property
-    def _in_deviations(self) -> Floats:
-        limits = self.evidence.copy()
-        limits[SHAPE] += np.sqrt(self.freedom)
-        return limits
+    def _centre(self) -> Floats:
+        """Where a distance of several degrees of freedom lies with no drift, in standard deviations."""
+        centre: Floats = np.sqrt(self.freedom - 1)
+        return centre
+
+    @cached_property
+    def _deviations(self) -> Floats:
+        chance = FALSE_EVIDENCE / max(self.variance.shape[-1], FEWEST_VIEWS)
+        deviations: Floats = np.sqrt(chdtri(self.freedom, chance)).astype(np.float32) - self._centre
+        return deviations
 
 
-def _evidence(freedom: Ints) -> Floats:
-    views = max(len(freedom), FEWEST_VIEWS)
-    evidence = np.full((KINDS, 1, len(freedom)), -ndtri(LOCATION_P_VALUE / views / 2))
-    evidence[SCALE] = -ndtri(SCALE_P_VALUE / views / 2)
-    evidence[SHAPE] = np.sqrt(chdtri(freedom, SHAPE_P_VALUE / views)) - np.sqrt(freedom)
-    return evidence
+def record_margin(rows: int) -> float:
+    """How far past the record of so many rows evidence must be: 1.5 times for 10,000, and twice for 1,000.
+
+    With an exponential tail, a record grows as the logarithm of the rows, and live events are a million.
+    """
+    return float(np.log(FALSE_EVIDENCE) / -np.log(rows))
 
 
-def _furthest(peaks: Floats, implied: Floats, freedom: Ints) -> Floats:
-    noise = np.sqrt(np.where(np.arange(KINDS)[:, None, None] == SHAPE, freedom, 1) / STRETCHES)
-    furthest: Floats = (peaks - noise).max(axis=1, keepdims=True).clip(0)
-    # A short reference may by chance not have gone as far as its correlation implies.
-    usual = USUAL_PEAK * np.sqrt((implied[:, :1] - 1).clip(0) / BLOCK)
-    usual[SHAPE] = usual.max(axis=0)
-    furthest[:SUPPORT] = np.maximum(furthest[:SUPPORT], np.minimum(usual, MODEST_PEAK))
-    return furthest
-
-
-def _as_sizes(excess: Floats, blocks: int) -> Floats:
-    """Complete a table (..., LEVELS, views) of excess variance, measured on a reference of `blocks`."""
-    # Wander too slight to see in short stretches is in them all the same.
-    excess = np.flip(np.maximum.accumulate(np.flip(excess, -2), axis=-2), -2)
-    # The reference as a whole is one more stretch, with an error of its own.
-    whole = min(int(np.log2(blocks)), LEVELS - 1)
-    sizes: Floats = excess + 2**whole / blocks * excess[..., whole, None, :]
-    return sizes
-
-
-def _over(table: Floats, rows: Floats) -> Floats:
-    """Interpolate a table (..., LEVELS, views) at stretches of `rows` (windows, views)."""
-    position = np.minimum(np.log2(np.maximum(rows / BLOCK, 1)), LEVELS - 1.001)
-    level, views = np.floor(position), table.shape[-1]
-    flat, index = table.reshape(*table.shape[:-2], -1), level.astype(np.intp) * views + np.arange(views)
-    below, above = flat.take(index, axis=-1), flat.take(index + views, axis=-1)
-    between: Floats = below + (position - level) * (above - below)
-    return between
+def _excess(dispersion: Floats, unit: int, lengths: Floats) -> Floats:
+    """(KINDS, lengths, views), from the dispersion (KINDS, views, OCTAVES) of means of 1, 2, 4 ... units."""
+    octave = np.log2(lengths / unit).clip(0, OCTAVES - 2)
+    below, above = (dispersion[..., octave.astype(int) + step] for step in (0, 1))
+    excess: Floats = ((below * (above / below) ** (octave % 1) - 1) / lengths).swapaxes(1, 2)
+    return excess

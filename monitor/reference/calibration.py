@@ -7,8 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.detection.autocorrelation import roughness
+from monitor.detection.autocorrelation import Steps
 from monitor.detection.baselines import SegmentBaselines
+from monitor.detection.distance import LOCATION
+from monitor.detection.faults import Records
 from monitor.detection.wander import Wander
 from monitor.errors import InputError
 from monitor.inference.copies import numbered_by_original
@@ -16,6 +18,7 @@ from monitor.schema.events import Events
 from monitor.schema.schema import Schema
 from monitor.settings import BLOCK
 from monitor.views.embedding import component_rows
+from monitor.views.glitches import without_glitches
 from monitor.views.segments import Segments
 from monitor.views.views import Encoded, Views
 
@@ -26,6 +29,8 @@ WITNESS_ROWS = 8192
 
 
 class Calibration:
+    """A reference's views, baselines, wander and records."""
+
     def __init__(
         self,
         schema: Schema,
@@ -57,6 +62,9 @@ class Calibration:
         if self.sample.unseen is not None:
             known = np.equal(self.sample.unseen, None).all(axis=0)  # type: ignore[call-overload]
             self.sample, self.segment = self.sample[known], self.segment[known]
+        numbers, self.glitches = without_glitches(self.sample.numbers)
+        """The wild values that were left out, by the row of their numeric feature."""
+        self.sample = replace(self.sample, numbers=numbers)
         self.views = views = Views(self.schema, self.sample, fitting_vectors, mute)
 
         originals = numbered_by_original(self.sample.numbers)
@@ -66,14 +74,18 @@ class Calibration:
         self.first_half = originals * runs // (originals.max() + 1) % 2 == 0
         """The rows that a witness trains on. Copies stay together, or its test would leak."""
         ordered = np.arange(len(views)) < views.ordered
-        baselines = SegmentBaselines.fit(
-            views.sample.cells, self.segment, len(self.segments), ordered, views.support.lacking
-        )
+        cells = views.sample.cells
+        baselines = SegmentBaselines.fit(cells, self.segment, len(self.segments), ordered)
         self.baselines = replace(baselines, sizes=baselines.sizes * np.float32(self.distinct))
-        self.unbroken_blocks = unbroken // BLOCK
-        self.wander = Wander.fit(views.sample.cells, self.segment, baselines, self.unbroken_blocks)
-        self.roughness = roughness(views.sample.cells[:, : 256 * BLOCK])
-        self.cell_variance = views.sample.cells.var(axis=1, dtype=np.float32)
+        self.unbroken, self.thinning = unbroken, max(rows / len(sample), 1)
+        self.wander = Wander.fit(cells, self.segment, baselines, self.unbroken, self.thinning)
+        self.steps = Steps.of(views.sample)
+        # A fault in a steady feature shows in its cells at once; only wander can hide one.
+        single = (np.arange(len(views)) < len(numbers)) | ~ordered
+        wandering = np.flatnonzero(single & views.watched & (self.wander.size > 0))
+        # A jump is news only where most of a level carries over from one block to the next.
+        smooth = self.wander.variance[LOCATION, 0, wandering] > 0.5**2
+        self.records = Records(wandering, smooth, numbers, cells, self.segment, baselines)
 
     @cached_property
     def held_out(self) -> tuple[Encoded, Ints]:

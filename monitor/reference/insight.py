@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.detection.distance import LOCATION
+from monitor.detection.forecast import CONFIDENCE
 from monitor.detection.wander import RESTLESS
 from monitor.reference.calibration import Calibration
 from monitor.settings import Settings
@@ -15,10 +16,13 @@ FEW_COPIES = 0.9
 """Above this share of distinct rows, copies are not worth a note."""
 INSENSITIVE = 2.0
 """A feature that needs a shift of more standard deviations than this deserves a word."""
+MAX_NAMED = 8
 
 
 @dataclass(frozen=True)
 class Insight:
+    """A reference's sensitivity, and notes on what limits it."""
+
     effective_rows: int
     """How many independent rows the sample is worth, for the median feature."""
     restless: tuple[str, ...]
@@ -34,9 +38,10 @@ class Insight:
         size, horizon = calibration.baselines.pooled.size, np.full(len(views), float(settings.horizon))
         noise = 1 / horizon + 1 / size
         # A normal shift of s moves s / sqrt(2 pi) of the traffic.
-        tolerated = settings.tolerance * np.sqrt(2 * np.pi) + wander.slack(noise[None], horizon[None])
-        shifts = np.maximum(wander.limits(noise[None], horizon[None])[LOCATION, 0], tolerated[0])
-        effective = 1 / (1 / size + wander.largest_variance(size) / 2)
+        slack = CONFIDENCE * np.sqrt(noise + wander.over(horizon)[LOCATION])
+        limits = wander.limits(noise[None], horizon[None])[LOCATION, 0]
+        shifts = np.maximum(limits, settings.tolerance * np.sqrt(2 * np.pi) + slack)
+        effective = 1 / (1 / size + wander.over(size).max(axis=0) / 2)
 
         def named(chosen: np.ndarray) -> tuple[str, ...]:
             return tuple(
@@ -58,15 +63,21 @@ class Insight:
                 f"Only large changes will be seen in {_some(insensitive)}: the reference shows slow, wide "
                 "swings. That is right for seasons." + (SORTING_ADVICE if calibration.rate is None else "")
             )
+        for row, values in list(calibration.glitches.items())[:MAX_NAMED]:
+            count = f"{len(values)} wild values" if len(values) > 1 else "1 wild value"
+            notes.append(
+                f"{views.features[row]} has {count} far from all others, such as {values[0]:g}. Glitches and "
+                "summary rows do not count as normal, so live values like that are outside the reference."
+            )
         if calibration.distinct < FEW_COPIES:
             notes.append(f"{1 - calibration.distinct:.0%} of the rows are duplicates, and add no precision.")
         if calibration.segments.name is not None and (thin := calibration.segments.thin):
             notes.append(f"Too few rows, so outside the reference: segments {_some(thin)}.")
-        restless = named(own[wander.size[own] > RESTLESS])[:5]
+        restless = named(own[wander.size[own] > RESTLESS])[:MAX_NAMED]
         return Insight(
             round(np.median(effective[own])), restless, float(np.median(shifts[own])), tuple(notes)
         )
 
 
 def _some(names: tuple[str, ...]) -> str:
-    return ", ".join(names[:8]) + " and others" * (len(names) > 8)
+    return ", ".join(names[:MAX_NAMED]) + " and others" * (len(names) > MAX_NAMED)

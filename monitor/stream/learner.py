@@ -8,7 +8,8 @@ import numpy as np
 from monitor.arrays import Flags, Floats, Ints
 from monitor.c2st.streaming import Scorer, StreamingC2ST
 from monitor.c2st.training import Executor
-from monitor.detection.detector import MAX_SCAN, DriftDetector
+from monitor.detection.detector import MAX_SCAN, DriftDetector, Ended
+from monitor.detection.faults import Faults
 from monitor.detection.forecast import Forecast, least_ratios
 from monitor.drift import Change, ChangeKind, Drift
 from monitor.policy.policy import Policy, choose_policy
@@ -46,7 +47,8 @@ class Learner:
         self._calibration, self._settings = calibration, settings
         views = calibration.views
         self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
-        self.detector = DriftDetector(calibration.baselines, views.watched, settings)
+        self.detector = DriftDetector(calibration.baselines, views.watched, views.own, settings)
+        self._faults = Faults(calibration.records, len(views), settings.window)
         self.c2st = StreamingC2ST(calibration, settings, self.memory, executor)
         self.thresholds = LiveThresholds(calibration)
         self.novelties = Novelties()
@@ -77,56 +79,66 @@ class Learner:
     def learn(self, stretch: Stretch, unseen: np.ndarray | None, alert_is_on: bool) -> Learned:
         """Take whole blocks, up to the first that crosses a threshold. `unseen` is as in `Events`."""
         cells, scores = self.score(stretch.encoded)
-        wander, rate_ratio = self.thresholds.in_force, self.thresholds.rate_ratio
+        wander, rate_ratio = self.thresholds.wander, self.thresholds.rate_ratio
         crossings = (
             self.detector.scan(stretch.encoded.cells, stretch.segment, wander, rate_ratio),
             self.c2st.scan(cells, stretch.segment, rate_ratio),
-            self.thresholds.scan(stretch.numbers, cells),
+            self._faults.scan(stretch.numbers, cells, stretch.segment, self.thresholds.measured_ratio),
         )
         blocks, length = min(filter(None, crossings), default=(len(stretch.index) // BLOCK, 0))
         self.detector.advance(blocks)
         self.c2st.advance(blocks, scores)
-        self.thresholds.advance(blocks)
+        mended = self._faults.advance(blocks)
         self.memory.append(stretch, blocks * BLOCK)
         if unseen is not None:
             self.novelties.update(unseen[:, : blocks * BLOCK])
         if length:
             self._schedule.crossed(self.blocks, length)
         due = length or self.blocks >= self._schedule.next_step
-        return Learned(blocks, cells, scores, bool(due) and self._step(bool(length), alert_is_on))
+        return Learned(blocks, cells, scores, bool(due) and self._step(bool(length), mended, alert_is_on))
 
     def update_soon(self) -> None:
         self._schedule.hasten(self.blocks)
 
-    def _step(self, crossed: bool, alert_is_on: bool) -> bool:
+    def _step(self, crossed: bool, mended: bool, alert_is_on: bool) -> bool:
         """Do whatever is due: a forecast, a test, a training. Returns whether there is a new forecast."""
         schedule, c2st, thresholds, block = self._schedule, self.c2st, self.thresholds, self.blocks
         recent = self.memory.latest(self._settings.window)
         rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
         self.rate = min(rate, sustained_rate(self.memory.latest(self._settings.horizon).times))
         schedule.set_pace(block, rate, self.rate)
-        thresholds.update(rate, recent.encoded.cells, starting=block * BLOCK <= self._settings.window)
+        thresholds.follow_rate(rate)
+        thresholds.follow_correlation(self.memory.latest(self._settings.horizon).encoded)
 
         updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
         if updated := crossed or (updating and schedule.update_due(block)):
-            self._update_forecast()
+            self._update_forecast(mended)
         pace, onset = schedule.pace, schedule.onset
         c2st.test_if_due(pace, thresholds.rate_ratio)
         if c2st.train_if_due(pace, onset, self._view_forecast, thresholds.wander, now, rate) or updated:
             self._choose_policy()
-        schedule.plan(block, updating or updated, c2st.next_due(pace, onset))
+        schedule.plan(block, updating or updated, c2st.next_due(pace, onset, self._view_forecast))
         return updated
 
     @property
     def _view_forecast(self) -> Forecast:
         return self.detector.forecast or Forecast.quiet(len(self._calibration.views))
 
-    def _update_forecast(self) -> None:
-        rate_ratio = self.thresholds.rate_ratio
-        ended = min(filter(None, (self.detector.ended(), self.c2st.ended())), default=None)
-        self.detector.update_forecast(self.thresholds.in_force, rate_ratio, ended)
+    def _update_forecast(self, mended: bool) -> None:
+        """`mended` says that a fault has just ended."""
+        wander, rate_ratio, faults = self.thresholds.wander, self.thresholds.rate_ratio, self._faults.found
+        in_views, in_witness = self.detector.ended(wander, rate_ratio), self.c2st.ended(rate_ratio)
+        mains = [each.blocks for each in (in_views, in_witness) if each and each.is_main] + [1] * mended
+        ended = min(mains, default=None)
+        if ended:
+            in_views, in_witness = (
+                Ended(ended, views=each.views if each else None) for each in (in_views, in_witness)
+            )
+        self.detector.update_forecast(wander, rate_ratio, in_views, faults)
         views = self.detector.forecast
-        witnesses = self.c2st.update_forecast(rate_ratio, ended, views_drift=views is not None)
+        witnesses = self.c2st.update_forecast(
+            rate_ratio, in_witness, views_drift=bool(self._view_forecast.shifted.any())
+        )
         age, strength = 0, 0.0
         if forecasts := [each for each in (views, *witnesses) if each]:
             strongest = forecasts[0].strength.argmax()
@@ -137,10 +149,14 @@ class Learner:
             magnitude = max(float(each.magnitude.max()) for each in forecasts)
             evidence = max(float(each.strength.max()) for each in forecasts)
             features = {} if views is None else self._attribution.drifted(views, self.drift.features)
-            leading = tuple(features) or self._suspects()
-            changes = self._attribution.changes(
-                self._view_forecast, features, self.thresholds.stuck
-            ) or tuple(Change(name, ChangeKind.SHIFT, magnitude, age) for name in leading)
+            features = {
+                name: own for name, own in features.items() if own > self._settings.tolerance
+            } or features
+            latest = self.memory.latest(BLOCK)
+            changes = self._attribution.changes(self._view_forecast, faults, features, latest) or tuple(
+                Change(name, ChangeKind.SHIFT, magnitude, age) for name in self._suspects()
+            )
+            leading = tuple(dict.fromkeys(change.feature for change in changes))
             self.drift = Drift(magnitude, evidence, age, features, leading, changes)
         else:
             self.drift = Drift()

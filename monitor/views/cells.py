@@ -76,7 +76,13 @@ def _edges(ordered: Floats) -> Floats:
         # A tied end value gets as much room outward as inward.
         second, last_but_one = ordered[ordered > ordered[0]][0], ordered[ordered < ordered[-1]][-1]
         pad = np.array([second - ordered[0], ordered[-1] - last_but_one]) / 2
-    return np.concatenate([[ordered[0] - pad[0]], inner, [ordered[-1] + pad[1]]])
+    edges = np.concatenate([[ordered[0] - pad[0]], inner, [ordered[-1] + pad[1]]])
+    median = ordered[len(ordered) // 2]
+    if len(inner) and np.mean(ordered == median) > 0.5:
+        # A value in most rows, such as 0 for "none", shares its cell with no other.
+        around = np.searchsorted(edges, median) + np.array([-1, 0])
+        edges[around] = median + (edges[around] - median) * NEAR / 2
+    return edges
 
 
 def flat_cells(cells: Ints) -> Ints:

@@ -96,6 +96,7 @@ class Views:
         self.category_cells = list(map(category_cells, sample.codes, fresh, names))
         self.features += [feature.name for feature in categorical]
         self.roles += [Role.OWN] * (len(self.features) - len(self.roles))
+        self.own = np.array([role is Role.OWN for role in self.roles])
         self.watched = np.array([name not in unwatched for name in self.features])
         self.gating = np.array([name not in apart for name in self.features])
         """The watched views of the model's inputs. Only these enter the witness and the density ratio."""
@@ -110,6 +111,16 @@ class Views:
     def edges(self) -> Floats:
         """The ordered views' edges, (ordered, VALUE_CELLS - 1)."""
         return np.vstack([self._binner.edges, self._derived_binner.edges])
+
+    def with_mixtures(self, variance: Floats) -> Floats:
+        """A `variance` (n, views) of the features' means, with what it adds to the joint channels."""
+        if self.projection is None:
+            return variance
+        result, inputs, first = variance.copy(), variance[..., self.joined], len(self._binner.edges)
+        mixed = np.hstack([inputs @ self.projection.matrix.T**2, inputs.max(axis=1, keepdims=True)])
+        joint = result[..., first : first + mixed.shape[-1]]
+        np.maximum(joint, mixed, out=joint)
+        return result
 
     def encode(self, events: Events) -> Encoded:
         numbers = np.ascontiguousarray(events.numbers)

@@ -43,7 +43,9 @@ def test_an_alert_says_what_changed_and_when(rng, reference):
     table["amount"][1000:] *= 100
     (alert, *_) = Monitor(reference).decide(table, 5000 + np.arange(2000.0)).alerts
     assert alert.features[0] == "amount"
-    before, after = re.fullmatch(r"amount: median ([\d.]+) -> ([\d,]+)", alert.changes[0]).groups()
+    before, after = re.fullmatch(
+        r"amount: median ([\d.]+) -> ([\d,]+), beyond the reference's range", alert.changes[0]
+    ).groups()
     assert float(before) == pytest.approx(np.exp(3.7), rel=0.05)
     assert float(after.replace(",", "")) == pytest.approx(100 * np.exp(3.7), rel=0.4)
     assert 950 <= alert.began_index <= alert.index <= 1064

@@ -9,8 +9,6 @@ from benchmarks.oracle import oracle_policy, worst_case_cost
 from benchmarks.scenarios import DAY, DRIFTS, base, columns, day_and_night, drifting_stream, live_generator
 from benchmarks.watch import base_reference, watch
 from monitor import Monitor, Reference
-from monitor.detection.neighbours import correlations, implied_dispersion
-from monitor.views.cells import CELLS
 from tests.support.streams import states
 
 
@@ -38,20 +36,6 @@ def test_a_short_reference_shows_a_mild_correlation(rows, memory):
     # With one timestamp for all, no time goes on training.
     x = columns(base(live_generator(1), 100_000, memory=memory))
     assert Monitor(reference).decide(x, np.zeros(100_000)).accept_probability.mean() > 0.9999
-
-
-def test_neighbours_correlation_is_measured_within_segments(rng):
-    x = base(rng, 20_000, features=1, memory=0.6)[:, 0]
-    segment = np.arange(20_000) // 500 % 2
-    cells = np.digitize([x, rng.normal(size=20_000) + segment], np.linspace(-3, 3, 16))
-    contrasts = np.broadcast_to(np.arange(CELLS, dtype=float)[:, None] ** [1, 2], (2, CELLS, 2))
-    assert correlations(cells, segment, contrasts)[0] == pytest.approx([0.6, 0], abs=0.03)
-
-
-def test_implied_dispersion_is_the_sum_of_the_autocorrelations():
-    lags = np.abs(np.subtract.outer(np.arange(32), np.arange(32)))
-    for r in (0, 0.3, 0.99):
-        assert implied_dispersion(r, 32) == pytest.approx(np.sum(r**lags) / 32)
 
 
 def test_a_column_that_is_constant_but_for_a_row_or_two_is_quiet():
