@@ -6,9 +6,9 @@ from pathlib import Path
 from cyclopts import App
 
 from connectors import reference_file
-from connectors.demo.payments import INCIDENTS, reference_table
+from connectors.demo.fraud_model import model_reference
+from connectors.demo.payments import INCIDENTS
 from connectors.demo.producer import Act, Traffic
-from monitor import Reference
 
 RATE = 200
 MINUTE = 60 * RATE
@@ -19,7 +19,7 @@ app = App(name="python -m connectors.demo")
 @app.command
 def reference(path: Path) -> None:
     """Write the reference of the generated payments."""
-    reference_file.save(Reference.fit(reference_table()), path)
+    reference_file.save(model_reference(), path)
 
 
 @app.command
@@ -28,7 +28,7 @@ def produce(servers: str, topic: str) -> None:
     cycle = [act for incident in INCIDENTS for act in (Act(13 * MINUTE, incident), Act(22 * MINUTE))]
     traffic = Traffic(servers, topic, RATE)
     for act in itertools.chain([Act(2 * MINUTE)], itertools.cycle(cycle)):
-        print(act.checkpoint, flush=True)
+        print(act.description, flush=True)
         for _ in traffic.perform(act):
             pass
 

@@ -7,6 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from connectors.demo.producer import Act
+from connectors.demo.savings import Bill
 from connectors.pipeline import Snapshot
 from connectors.web.page.words import verdict
 from monitor.alerts.wording import percent
@@ -20,12 +21,17 @@ COLOURS = {AlertState.FIRING: "bold red", AlertState.CHANGED: "yellow", AlertSta
 
 
 class Display:
+    """Prints each act, alert and bill as it comes."""
+
     def __init__(self, live: Live) -> None:
         self._live = live
         self._announced = -1
 
     def begin(self, act: Act, index: int) -> None:
-        self._log(index, "stream", "cyan", act.checkpoint)
+        self._log(index, "stream", "cyan", act.description)
+
+    def end(self, bill: Bill, index: int) -> None:
+        self._log(index, "cost", "magenta", str(bill))
 
     def show(self, snapshot: Snapshot) -> None:
         for alert in snapshot.alerts:

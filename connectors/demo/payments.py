@@ -16,7 +16,9 @@ Columns = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True)
 class Incident:
-    checkpoint: str
+    """A fault in one feature."""
+
+    description: str
     share: float
     """Of events that it touches."""
     feature: str
@@ -46,11 +48,15 @@ def payments(random: np.random.Generator, count: int, incident: Incident | None 
         "account_age_days": age,
         "device_score": random.beta(2 + age / 300, 2).round(3),
     }
-    if incident:
-        healthy = columns[incident.feature]
-        touched = random.random(count) < incident.share
-        columns[incident.feature] = np.where(touched, incident.damage(healthy), healthy)
-    return columns
+    return damaged(random, columns, incident)
+
+
+def damaged(random: np.random.Generator, columns: Columns, incident: Incident | None) -> Columns:
+    if incident is None:
+        return columns
+    healthy = columns[incident.feature]
+    touched = random.random(len(healthy)) < incident.share
+    return columns | {incident.feature: np.where(touched, incident.damage(healthy), healthy)}
 
 
 def reference_table() -> Columns:

@@ -1,4 +1,4 @@
-"""The real sidecar loop on the embedded broker, through three incidents."""
+"""The real sidecar loop on the embedded broker, through a harmless incident and a harmful one."""
 
 import logging
 import threading
@@ -7,13 +7,16 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 
+import numpy as np
 from confluent_kafka import Producer
 from rich.console import Console
 from rich.live import Live
 
 from connectors.demo.display import Display
-from connectors.demo.payments import INCIDENTS, REFERENCE_ROWS, reference_table
-from connectors.demo.producer import TICK, Act, Traffic
+from connectors.demo.fraud_model import MANUAL_CHECK, model_reference
+from connectors.demo.payments import INCIDENTS, REFERENCE_ROWS
+from connectors.demo.producer import ID_FIELD, TICK, Act, Traffic
+from connectors.demo.savings import Bill, DecisionReader
 from connectors.kafka.clients.connection import TIMEOUT, Connection
 from connectors.kafka.clients.embedded import embedded_broker
 from connectors.kafka.sidecar import processor
@@ -21,29 +24,35 @@ from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.sidecar import run_sidecar
 from connectors.pipeline import Pipeline
 from connectors.web.server import serve
-from monitor import Monitor, Reference
+from monitor import Monitor
 
 TOPIC = "payments"
-JOB = Job(input_topic=TOPIC, output_topic=f"{TOPIC}.decisions", group="demo")
+JOB = Job(input_topic=TOPIC, output_topic=f"{TOPIC}.decisions", group="demo", id_field=ID_FIELD)
 PROPERTIES = ("api_version=2.3", "session.timeout.ms=3000")
 """kafka-python cannot work out the embedded broker's version, and a join there takes a session timeout."""
-ACTS = (Act(5000), *(act for incident in INCIDENTS for act in (Act(4000, incident), Act(5000))))
+CENTS, NEW_COUNTRY, _ = INCIDENTS
+ACTS = (Act(4000), Act(4000, NEW_COUNTRY), Act(3000), Act(4000, CENTS), Act(3000))
 
 
 def play(console: Console, rate: int, port: int) -> None:
     # The display tells of alerts already.
     logging.getLogger(processor.__name__).setLevel(logging.ERROR)
-    pipeline = Pipeline(Monitor(Reference.fit(reference_table())), TOPIC)
+    reference = model_reference()
+    mean_cost = reference.model.mean_cost or 1.0
+    pipeline = Pipeline(Monitor(reference, abstain_cost=MANUAL_CHECK / mean_cost), TOPIC)
+    whole = Bill()
     total = sum(act.events for act in ACTS)
     with serve(pipeline, port=port) as url, embedded_broker() as broker:
         console.print(
-            f"The reference is {REFERENCE_ROWS:,} normal payments. "
+            f"On {REFERENCE_ROWS:,} normal payments, a fraud model's mistakes cost €{mean_cost:.2f} each on "
+            f"average. A manual check costs €{MANUAL_CHECK:.2f}.\n"
             f"{total:,} more now pass through Kafka, in about {total / rate:.0f} s.\n"
             f"Status page  {url}/\nMetrics      {url}/metrics\n"
         )
         with (
             _sidecar(broker, pipeline) as wait,
             closing(Traffic(broker, TOPIC, rate)) as traffic,
+            closing(DecisionReader(broker, JOB.output_topic)) as decisions,
             Live(console=console, auto_refresh=False) as live,
         ):
             display = Display(live)
@@ -51,16 +60,17 @@ def play(console: Console, rate: int, port: int) -> None:
             wait(0)
             for act in ACTS:
                 display.begin(act, traffic.sent)
-                for _ in traffic.perform(act):
+                first, losses = traffic.sent, []
+                for tick in traffic.perform(act):
+                    losses.append(tick)
                     display.show(pipeline.snapshot)
-                # The checkpoint must not run ahead of the sidecar on a slow machine.
+                # The log must not run ahead of the sidecar on a slow machine.
                 wait(traffic.sent)
                 display.show(pipeline.snapshot)
-    snapshot = pipeline.snapshot
+                whole += (bill := decisions.bill(first, np.concatenate(losses)))
+                display.end(bill, traffic.sent)
     console.print(
-        f"\n{len(INCIDENTS)} incidents, {snapshot.alerts_fired} drift alerts. "
-        f"Abstained on {snapshot.abstained:,} of {snapshot.decided:,} events.\n"
-        "Try your own data: demur replay TABLE --split 0.3 --report report.html"
+        f"\nIn all, {whole}\nTry your own data: demur replay TABLE --split 0.3 --report report.html"
     )
 
 

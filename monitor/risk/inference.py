@@ -20,6 +20,7 @@ from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import Column
 from monitor.schema.names import ABSENT, loose, match, unwrapped
 from monitor.schema.schema import Feature, Kind, Schema
+from monitor.schema.values import TRUTHS
 
 ROLES = ("prediction", "score", "label", "cost")
 _WHY = {
@@ -156,6 +157,8 @@ def _prediction(table: dict[str, Column], names: ModelColumns, kind: Kind | None
             "predicts numbers, leave out `score`; for free text, give only `cost`."
         )
     _require(table, names, "prediction", np.full(len(answers[0]), bool(classes)))
+    if str(answers[-1][0]).strip().lower() in TRUTHS:
+        classes = [{"1": "true", "0": "false"}.get(each, each) for each in classes]
     return Feature(name, kind, categories=tuple(classes), output=True)
 
 

@@ -9,7 +9,7 @@ from monitor.risk.model import ROUNDING, Outputs
 PREDICTED = "predicted"
 OVERRIDDEN = 0.02
 """The share of each class's predictions that may disagree with their score, as where a rule overrides it."""
-_POSITIVES = ("1", "yes", "y", "t", "positive")
+_POSITIVES = ("1", "true", "yes", "y", "t", "positive")
 
 
 def positive_class(classes: tuple[str, ...]) -> int | None:
