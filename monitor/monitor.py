@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from monitor.alerts.incidents import Incidents
 from monitor.alerts.reporter import AlertReporter
 from monitor.c2st.training import Executor
 from monitor.drift import Alert
@@ -129,11 +130,16 @@ class Monitor:
         self._reporter.resume(began_time)
 
     @property
+    def incidents(self) -> Incidents:
+        return self._reporter.incidents
+
+    @property
     def harm(self) -> Harm:
         """Whether the stream as it is now costs more than the reference did."""
         alert, since = self._reporter.alert, -math.inf
         if alert is not None:
-            since = alert.began_index if alert.began_time is None else alert.began_time
+            newest = max(self.incidents.open, key=lambda incident: incident.onset, default=None) or alert
+            since = newest.began_index if newest.began_time is None else newest.began_time
         realised = self.outcomes.recent.cost_since(since) if self.outcomes else None
         estimated = self.cost_gate.recent_cost() if self.cost_gate else None
         taught = self.outcomes is not None and self.outcomes.teaches

@@ -24,6 +24,8 @@ MEMORIES = np.array([1000, 4000])
 """Outcomes over which old evidence fades to a third."""
 EVENTS_AN_OUTCOME = 20
 """So many decisions fade it as much as one outcome, so that distrust ends where refusals stop outcomes."""
+LEAST_KEPT = 0.05
+"""Outcomes lower an estimate to this share at most, so that none is 0."""
 WAIT_STEP = 1024
 NEWS = 1 / 64
 """The share of the evidence that must change before it is worth solving again."""
@@ -36,27 +38,38 @@ _COVARIANCE = np.prod(
 
 @dataclass(frozen=True)
 class Corrections:
-    """By default, none. Both arrays have shape (STRATA,)."""
+    """By default, none. All arrays have shape (STRATA,)."""
 
     shift: Floats = field(default_factory=lambda: np.zeros(STRATA))
-    """To add to an estimate."""
+    """Real less estimated cost."""
     doubt: Floats = field(default_factory=lambda: np.ones(STRATA))
     """The share of the prior variance that is left."""
+    typical: Floats = field(default_factory=lambda: np.full(STRATA, np.nan))
+    """The mean estimate of the events that had outcomes."""
+
+    def apply(self, prior: Floats, stratum: Ints) -> Floats:
+        """A rise is added. A fall is in proportion, since no cost can fall by more than itself."""
+        shift, typical = self.shift[stratum], self.typical[stratum]
+        fall = np.maximum(shift / np.where(np.isnan(typical), prior, typical), LEAST_KEPT - 1)
+        return prior + np.where(shift > 0, shift, fall * prior)
 
 
 class CorrectionLearner:
     """Fading sums of the estimates' errors."""
 
     def __init__(self) -> None:
-        self._outcomes, self._errors = np.zeros((2, len(MEMORIES), STRATA))
+        self._outcomes, self._errors, self._priors = np.zeros((3, len(MEMORIES), STRATA))
         self._news, self._waited = 0.0, 0
         self._corrections = Corrections()
 
-    def learn(self, stratum: Ints, errors: Floats, weights: Floats) -> None:
+    def learn(self, stratum: Ints, priors: Floats, costs: Floats, weights: Floats) -> None:
+        errors = costs - priors
         self._fade(len(errors))
-        for memory, outcomes, totals in zip(MEMORIES, self._outcomes, self._errors, strict=True):
+        for at, memory in enumerate(MEMORIES):
+            outcomes, totals = self._outcomes[at], self._errors[at]
             faded = weights * np.exp(-np.arange(len(errors))[::-1] / memory)
             outcomes += np.bincount(stratum, faded, STRATA)
+            self._priors[at] += np.bincount(stratum, faded * priors, STRATA)
             # No single outcome may move an estimate by more than the mean cost.
             totals += np.bincount(
                 stratum, np.minimum(faded * errors, outcomes[stratum] + PRIOR_OUTCOMES), STRATA
@@ -74,7 +87,8 @@ class CorrectionLearner:
         if self._news > NEWS * self._outcomes[0].sum() > 0:
             short, long = map(_solve, self._outcomes, self._errors)
             agreed = np.median([short.shift, long.shift, np.zeros(STRATA)], axis=0)
-            self._corrections, self._news = Corrections(agreed, short.doubt), 0.0
+            typical = self._priors[1] / np.where(self._outcomes[1] > NEWS, self._outcomes[1], np.nan)
+            self._corrections, self._news = Corrections(agreed, short.doubt, typical), 0.0
         return self._corrections
 
     def _fade(self, outcomes: float) -> None:
@@ -82,6 +96,7 @@ class CorrectionLearner:
         self._news += (1 - kept.item(0)) * self._outcomes[0].sum()
         self._outcomes *= kept
         self._errors *= kept
+        self._priors *= kept
 
 
 def _solve(outcomes: Floats, errors: Floats) -> Corrections:

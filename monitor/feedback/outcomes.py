@@ -188,7 +188,7 @@ class Outcomes:
         if not self.recent.cover_abstentions:
             chance = np.where(decided["accepted"], decided["accept_probability"], 1).astype(float)
             weights = 1 / chance.clip(1 / MOST_WEIGHT)
-        self._learner.learn(decided["stratum"][known], (costs - decided["prior"])[known], weights[known])
+        self._learner.learn(decided["stratum"][known], decided["prior"][known], costs[known], weights[known])
 
     @property
     def _abstention(self) -> float:

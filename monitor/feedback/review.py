@@ -126,7 +126,12 @@ class Review:
             value = event.numbers.item(row)
         elif kind is Kind.CATEGORICAL:
             value, unseen = event.codes.item(row), None if event.unseen is None else event.unseen.item(row)
-        return decision.reason, decision.features[:1], math.inf if math.isnan(value) else value, unseen or ""
+        return (
+            decision.reason or "",
+            decision.features[:1],
+            math.inf if math.isnan(value) else value,
+            unseen or "",
+        )
 
 
 def row_at(table: Any, row: int) -> Any:

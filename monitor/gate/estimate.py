@@ -13,8 +13,6 @@ MARGIN = 0.1
 """An estimate may be off by this share either way. So E_ref[low] = 1 - MARGIN, and MARGIN is the budget."""
 UNTRIED, TRIED = 0.5, 0.1
 """How much higher still it may be for an event that the reference lacks: before outcomes, and after many."""
-LEAST_KEPT = 0.05
-"""Outcomes lower an estimate to this share at most, so that none is 0."""
 
 
 def estimate(
@@ -24,7 +22,7 @@ def estimate(
     added, culprit = _added(model, appraisal, suspicion)
     prior = np.minimum(appraisal.cost + np.maximum(added, suspicion.excess), model.dearest)
     stratum = stratum_of(appraisal.cost, prior - appraisal.cost, appraisal.price, model.price_edges)
-    expected = np.clip(prior + corrections.shift[stratum], LEAST_KEPT * prior, model.dearest)
+    expected = np.minimum(corrections.apply(prior, stratum), model.dearest)
     novel = (TRIED + (UNTRIED - TRIED) * corrections.doubt[stratum]) * (1 - 1 / ratios.clip(1))
     high = np.minimum(expected * (1 + MARGIN + novel), model.dearest)
     added = np.minimum(added, prior - appraisal.cost)

@@ -1,5 +1,7 @@
 import hashlib
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from connectors import reference_file
 from connectors.atomic import replacing
 from connectors.reference_file import DIGEST_BYTES, FORMAT, MAGIC, PREAMBLE
 from monitor import InputError, Monitor, Reference
+from tests.support.models import classified, fitted
 from tests.support.samples import payments
 
 
@@ -122,3 +125,55 @@ def test_a_replaced_file_keeps_its_permissions_and_links(tmp_path):
     with replacing(link) as file:
         file.write(b"new")
     assert (link.is_symlink(), old.read_text(), old.stat().st_mode & 0o777) == (True, "new", 0o600)
+
+
+def test_a_file_of_the_first_release_opens_whole_and_keeps_the_worst_case_rule(path):
+    """`format-1.bin` is what commit 1e3926d saved for this fit, and the id is the one that it gave."""
+    stored = Path(__file__).with_name("format-1.bin").read_bytes()
+    assert PREAMBLE.unpack_from(stored)[1] == 1
+    opened, given = load(path, stored), released_table()
+    assert (opened.id, opened.rows, opened.segment, opened.schema.time) == ("b40a8497", 400, "shop", "at")
+    assert np.array_equal(opened.sample.numbers[0], given["amount"], equal_nan=True)
+    assert np.array_equal(opened.sample.vectors.T, given["text"])
+    assert np.array_equal(opened.sample.times, given["at"])
+    assert [opened.schema.features[1].categories[code] for code in opened.sample.codes[0]] == list(
+        given["shop"]
+    )
+    decisions = Monitor(opened).decide(
+        {name: column[:3] for name, column in given.items()} | {"amount": [5, 6, 1e6]}
+    )
+    assert (decisions.accepted.tolist(), decisions.estimates) == ([True, True, False], None)
+    reference_file.save(opened, path)
+    assert reference_file.load(path).id == opened.id
+
+
+def released_table():
+    rows = np.arange(400)
+    return {
+        "amount": np.where(rows % 50, rows * 37 % 101 / 4, np.nan),
+        "shop": np.where(rows * 7 % 5 < 3, "Lisboa", "Köln"),
+        "text": ((rows[:, None] * [11, 13, 17]) % 23 / 8).astype(np.float32),
+        "at": 1.7e9 + rows * 60.0,
+    }
+
+
+def test_the_models_columns_survive_the_file(path):
+    table = classified(1500, 0)
+    reference = fitted(table | {"loss": 3.0 * (table["label"] > table["prediction"])}, cost="loss")
+    reference_file.save(reference, path)
+    opened, live = reference_file.load(path), classified(300, 1)
+    assert (opened.id, opened.model) == (reference.id, reference.model)
+    assert list(Monitor(opened, abstain_cost=2).decide(live)) == list(
+        Monitor(reference, abstain_cost=2).decide(live)
+    )
+    assert opened.id != fitted(table).id
+
+
+@pytest.mark.parametrize(
+    "change", [{"score": "noise"}, {"prediction": None}, {"positive": 7}, {"mean_cost": -1.0}]
+)
+def test_a_model_that_does_not_fit_its_sample_is_damage(path, change):
+    reference = fitted(classified(600, 0))
+    reference_file.save(replace(reference, model=replace(reference.model, **change)), path)
+    with pytest.raises(InputError, match="damaged"):
+        reference_file.load(path)

@@ -66,9 +66,9 @@ def test_a_drift_is_cleared_only_by_outcomes_since_it_began(regressor):
 
 
 def test_distrust_fades_where_refusals_stop_the_outcomes(regressor):
-    gate = Monitor(regressor, abstain_cost=3)
-    assert play(gate, noisier, 6, accepted_only).accepted.mean() < 0.5
-    assert play(gate, regressed, 160, accepted_only).accepted.mean() > 0.9
+    gate = Monitor(regressor, abstain_cost=6)
+    assert play(gate, noisier, 6, accepted_only).accepted.mean() < 0.72, "the west is a third of the events"
+    assert play(gate, regressed, 30, accepted_only).accepted.mean() > 0.95
 
 
 def test_costs_teach_as_labels_do(regressor):

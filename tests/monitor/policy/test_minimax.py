@@ -4,7 +4,13 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from monitor.policy.minimax import accept_probability, solve_threshold, threshold_for_rate, worst_case_cost
+from monitor.policy.minimax import (
+    accept_probability,
+    accept_within,
+    solve_threshold,
+    threshold_for_rate,
+    worst_case_cost,
+)
 
 
 def linear_programme(reference, forecasts, abstain_cost):
@@ -35,6 +41,38 @@ def test_d_and_its_cost_match_the_linear_programme(seed, events):
     d = solve_threshold(ratios, abstain_cost)
     assert events * d == pytest.approx(total_d, abs=1e-6)
     assert events * worst_case_cost(ratios, d, abstain_cost) == pytest.approx(total_cost, abs=1e-6)
+
+
+def worst_case(accept, live, reference, abstain_cost, low, high):
+    """The adversary's own programme: the dearest costs within the intervals and the reference's mean."""
+    bounds = list(zip(low, high, strict=True))
+    dearest = optimize.linprog(-accept * live, A_ub=[reference], b_ub=[1], bounds=bounds)
+    return abstain_cost * np.sum((1 - accept) * live) - dearest.fun
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_the_rule_for_intervals_matches_the_linear_programme(seed):
+    rng = np.random.default_rng(seed)
+    points, k = rng.integers(2, 9), rng.uniform(1.1, 4)
+    reference, counts = (
+        rng.dirichlet(np.ones(points)),
+        1 + rng.multinomial(200, rng.dirichlet(np.full(points, 0.6))),
+    )
+    live, low = counts / counts.sum(), rng.exponential(size=points) ** 2
+    low *= rng.uniform(0, 0.98) / (low @ reference)
+    high, budget = low + rng.exponential(3, points), 1 - low @ reference
+
+    # By duality, over the policy, the price d of the budget, and each point's excess over that price.
+    objective = np.concatenate([(low - k) * live, [budget], high - low])
+    excess = np.hstack([np.diag(live), -reference[:, None], -np.eye(points)])
+    bounds = [(0, 1)] * points + [(0, None)] * (points + 1)
+    least = k + optimize.linprog(objective, A_ub=excess, b_ub=np.zeros(points), bounds=bounds).fun
+
+    ratios, *interval = (np.repeat(each, counts) for each in (live / reference, low, high))
+    d = solve_threshold(ratios, k, *interval, budget)
+    assert worst_case_cost(ratios, d, k, *interval, budget) == pytest.approx(least, abs=1e-7)
+    accept = accept_within(live / reference, d, k, low, high)
+    assert worst_case(accept, live, reference, k, low, high) == pytest.approx(least, abs=1e-7)
 
 
 def test_d_is_the_reference_quantile_of_a_true_ratio():
