@@ -59,7 +59,7 @@ def _as_objects(column: Column) -> Column:
 def _packed(column: Column) -> Column:
     """Floats where that loses nothing; else one copy of each text, and arrays for lists of numbers."""
     if column.dtype.kind in "fM":
-        return column if column.dtype.kind == "M" else column.astype(float, copy=False)
+        return column if column.dtype.kind == "M" else _compact(column)
     if column.dtype.kind in "iu" and (np.abs(column.astype(float)) < LARGEST_EXACT).all():
         return column.astype(float)
     values = column.tolist()
@@ -75,14 +75,22 @@ def _packed(column: Column) -> Column:
 
 
 def _matrix(lists: list[list[Any]]) -> Floats | None:
-    """Lists of numbers that are all of one length. Only an embedding may lose precision."""
+    """Lists of numbers that are all of one length."""
     if len(set(map(len, lists))) > 1 or not lists[0] or not _are_numbers(chain.from_iterable(lists)):
         return None
     with suppress(OverflowError):
         matrix = np.array(lists, float)
         if not (np.abs(matrix) >= LARGEST_EXACT).any():
-            return matrix.astype(np.float32) if matrix.shape[1] > SHORT_LIST else matrix
+            return _compact(matrix)
     return None
+
+
+@np.errstate(over="ignore")
+def _compact(numbers: Floats) -> Floats:
+    """Only what is long enough to be an embedding may lose precision."""
+    return numbers.astype(
+        np.float32 if numbers.ndim > 1 and numbers.shape[1] > SHORT_LIST else float, copy=False
+    )
 
 
 def _are_numbers(values: Any) -> bool:

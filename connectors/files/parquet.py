@@ -23,14 +23,18 @@ if TYPE_CHECKING:
 ARROW_SCHEMA = "SELECT value FROM parquet_kv_metadata(?) WHERE key = 'ARROW:schema'"
 SOURCE = "SELECT * FROM read_parquet('{}', hive_partitioning = false)"
 FIELDS = "SELECT name, num_children FROM parquet_schema(?)"
+GROUP_CELLS = "SELECT sum(num_values) FROM parquet_metadata(?) GROUP BY row_group_id"
 TICKS_A_SECOND = 1, 10**3, 10**6, 10**9
 """By Arrow's time unit."""
-WINDOW_CELLS = 4_000_000
+WINDOW_CELLS = 8_000_000
 """Cells that are fetched as arrays at once. Each fetch decodes its row group's dictionaries again."""
+MOST_WINDOWS = 6
+"""To a row group with lists, whose earlier rows each fetch also decodes again."""
 
 _AS_ARRAY = re.compile(
     r"U?(TINY|SMALL|BIG)?INT(EGER)?|FLOAT|DOUBLE|BOOLEAN|VARCHAR|TIMESTAMP[\w ]*|DECIMAL.*\)"
 )
+_VECTOR = re.compile(r"(FLOAT|DOUBLE)\[\]")
 _AS_TEXT = re.compile(r"DATE|TIME|UUID|DECIMAL\((1[6-9]|[23]\d),0\)")
 """An array would add midnight to a date, and round a long id."""
 
@@ -48,32 +52,42 @@ def read_parquet(path: Path, reading: Reading) -> Iterator[Batch]:
             messages = ((at, 0, dict(zip(first[0], row, strict=True))) for at, row in rows)
             yield from message_batches(messages, reading, "row")
             return
-        flat = all(_AS_ARRAY.fullmatch(str(kind)) or _AS_TEXT.fullmatch(str(kind)) for kind in table.types)
+        groups = [cells for (cells,) in duck.execute(GROUP_CELLS, [literal(path)]).fetchall()]
+        forms = [_AS_ARRAY, _AS_TEXT] + [_VECTOR] * (max(groups, default=0) < MOST_WINDOWS * WINDOW_CELLS)
+        flat = all(any(form.fullmatch(str(kind)) for form in forms) for kind in table.types)
         done = 0
-        for columns in _flat_batches(table, total) if flat else _nested_batches(duck, table):
+        for columns in _flat_batches(table, total, sum(groups)) if flat else _nested_batches(duck, table):
             for name in durations.keys() & columns.keys():
                 columns[name] = columns[name].astype(float) / durations[name]
             done += (size := len(next(iter(columns.values()))))
             yield Batch(columns, size, progress=done / total)
 
 
-def _flat_batches(table: "DuckDBPyRelation", total: int) -> Iterator[dict[str, Column]]:
+def _flat_batches(table: "DuckDBPyRelation", total: int, cells: int) -> Iterator[dict[str, Column]]:
     casts = ["::VARCHAR" if _AS_TEXT.fullmatch(str(kind)) else "" for kind in table.types]
     selected = table.project(", ".join(f"#{at}{cast} AS c{at}" for at, cast in enumerate(casts, 1)))
-    size = max(WINDOW_CELLS // len(casts) // BATCH_ROWS, 1) * BATCH_ROWS
+    size = max(WINDOW_CELLS * total // max(cells, 1), FEWEST_ROWS)
     for offset in range(0, total, size):
-        window = list(map(_unmasked, selected.limit(size, offset).fetchnumpy().values()))
+        window = list(selected.limit(size, offset).fetchnumpy().values())
         for start in range(0, len(window[0]), BATCH_ROWS):
-            parts = (column[start : start + BATCH_ROWS].copy() for column in window)
+            parts = (_plain(column[start : start + BATCH_ROWS]) for column in window)
             yield dict(zip(table.columns, parts, strict=True))
         del window
 
 
-def _unmasked(column: Any) -> Column:
-    if np.ma.is_masked(column) and column.dtype.kind not in "fM":
-        return objects(column.tolist())
-    filler: Any = {"f": np.nan, "M": np.datetime64("NaT")}.get(column.dtype.kind)
-    return np.asarray(np.ma.filled(column, filler))
+def _plain(column: Any) -> Column:
+    """A copy without a mask. Lists of one length become a matrix."""
+    if column.dtype.kind in "fM":
+        return np.array(np.ma.filled(column, np.array(None, column.dtype).flat[0]))
+    if column.dtype != object and not np.ma.is_masked(column):
+        return np.array(column)
+    values = column.tolist()
+    kinds = set(map(type, values))
+    if kinds == {np.ndarray} and len(set(map(len, values))) == 1 and len(values[0]):
+        return np.array(values)
+    if not kinds.isdisjoint((np.ndarray, np.ma.MaskedArray)):
+        values = [None if value is None else value.tolist() for value in values]
+    return objects(values)
 
 
 def _nested_batches(duck: "DuckDBPyConnection", table: "DuckDBPyRelation") -> Iterator[dict[str, Column]]:

@@ -169,6 +169,14 @@ def test_parquet_types_keep_their_values_across_windows(tmp_path, monkeypatch):
     np.testing.assert_equal(columns["price"][-3:], [4.99, np.nan, 1])
 
 
+@pytest.mark.parametrize("odd", [[5.5, 0.5], None, [None, 0.5], [5.5]])
+def test_parquet_lists_read_as_the_same_lists_in_memory(tmp_path, odd):
+    lists = {"features": [[at * 100.5, at % 7 / 2] for at in range(5000)] + [odd]}
+    pq.write_table(pa.table(lists), tmp_path / "a")
+    schema = infer_schema(lists, numeric=["features"])[0]
+    assert_same_events(schema.coerce(read_table([tmp_path / "a"]).columns), schema.coerce(lists))
+
+
 def test_a_log_reads_the_same_from_parquet(tmp_path):
     messages = logs.messages(logs.UNNAMED["v2 flat"], rows := logs.applicants(60, 0))
     pq.write_table(pa.Table.from_pylist(messages), tmp_path / "a")
