@@ -10,8 +10,14 @@ from monitor.monitor import Monitor
 from monitor.policy.draw import position_of
 from monitor.reference.reference import MIN_ROWS, Reference
 from monitor.results import Decision
+from monitor.schema.events import Events
 
 Features = dict[Any, Any]
+
+
+def _events(monitor: Monitor, x: Features) -> Events:
+    """In river any event may lack a key, the first one too. Its value is then missing."""
+    return monitor.reference.schema.coerce_one(x)
 
 
 class RiverGate(base.AnomalyDetector):
@@ -48,7 +54,7 @@ class RiverGate(base.AnomalyDetector):
     def learn_one(self, x: Features) -> None:
         self._learned += 1
         if self.monitor is not None:
-            self.alerts = self.monitor.observe([x])
+            self.alerts = self.monitor.observe(_events(self.monitor, x))
             return
         self._first.append(dict(x))
         if len(self._first) >= self.warm_up:
@@ -64,7 +70,7 @@ class RiverGate(base.AnomalyDetector):
             return None
         # From the values too, or all the events between two `learn_one` would share one draw.
         key = repr((self._learned, sorted(map(str, x.items()))))
-        return self.monitor.score([x], [position_of(key.encode(errors="replace"))])[0]
+        return self.monitor.score(_events(self.monitor, x), [position_of(key.encode(errors="replace"))])[0]
 
 
 class AbstainingClassifier(base.Wrapper[base.Classifier], base.Classifier):

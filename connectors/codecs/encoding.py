@@ -9,6 +9,8 @@ from monitor.errors import InputError
 
 @dataclass(frozen=True, kw_only=True)
 class Encoding:
+    """The messages' format, and where their schemas are."""
+
     format: Literal["json", "avro", "protobuf", "json-schema"] = "json"
     """All but json are framed for a Schema Registry, and need the registry extra."""
     registry_url: str | None = field(default=None, repr=False)

@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from google.protobuf import descriptor_pb2, json_format, message_factory
+from google.protobuf import descriptor_pb2, json_format, message_factory, wrappers_pb2
 from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import DecodeError
 
+from connectors.codecs.framing import Unreadable
 from monitor.errors import InputError
 
 Converter = Callable[[Any], Any]
@@ -31,6 +32,50 @@ def message_class(path: Path, name: str) -> Any:
     if name not in classes:
         raise InputError(f"{path} has no message {name}. It has: {', '.join(sorted(classes))}.")
     return classes[name]
+
+
+def protobuf_reader(kind: Any) -> Callable[[bytes], Any]:
+    """Reads what follows the schema's id: the indexes of the message's type in its file, then the message."""
+    wanted = kind.DESCRIPTOR
+    types = _types_by_indexes(wanted.file)
+    own = [indexes for indexes, name in types.items() if name == wanted.full_name]
+
+    def read(body: bytes) -> Any:
+        for indexes in own:
+            if body.startswith(indexes):
+                return fields_of(kind.FromString(body[len(indexes) :]))
+        other = next((name for indexes, name in types.items() if body.startswith(indexes)), "an unknown type")
+        raise Unreadable(
+            f"A message is of {other}, not {wanted.full_name}. Check --protobuf-message, and that "
+            "--protobuf-descriptor has the producer's order of messages."
+        )
+
+    return read
+
+
+def _types_by_indexes(file: Any) -> dict[bytes, str]:
+    """Serialisers differ in whether they count a map's entry type, so a place that is free means either."""
+    types: dict[bytes, str] = {}
+    outermost = [file.message_types_by_name[each.name] for each in _file_proto(file).message_type]
+    for counts_maps in (True, False):
+        found: list[tuple[tuple[int, ...], Any]] = [((at,), kind) for at, kind in enumerate(outermost)]
+        for path, kind in found:
+            nested = [each for each in kind.nested_types if counts_maps or not each.GetOptions().map_entry]
+            found += [((*path, at), each) for at, each in enumerate(nested)]
+            if not kind.GetOptions().map_entry:
+                types.setdefault(b"".join(map(_zigzag, (len(path), *path))), kind.full_name)
+    # The first type has a short form.
+    return {b"\0": outermost[0].full_name} | types
+
+
+def _file_proto(file: Any) -> Any:
+    file.CopyToProto(proto := descriptor_pb2.FileDescriptorProto())
+    return proto
+
+
+def _zigzag(number: int) -> bytes:
+    """Protobuf's own encoding of a signed number, less the field's tag."""
+    return b"\0" if not number else wrappers_pb2.UInt32Value(value=2 * number).SerializeToString()[1:]
 
 
 def fields_of(message: Any) -> Any:

@@ -25,6 +25,23 @@ def test_the_wrapper_passes_the_checks_of_river():
     checks.check_estimator(AbstainingClassifier(linear_model.LogisticRegression()))
 
 
+def test_the_wrapper_passes_them_with_a_warm_gate(monkeypatch):
+    met_warm, learn_one = [], RiverGate.learn_one
+    monkeypatch.setattr(
+        RiverGate, "learn_one", lambda gate, x: learn_one(gate, x) or met_warm.append(gate.monitor)
+    )
+    checks.check_estimator(AbstainingClassifier(linear_model.LogisticRegression(), RiverGate(warm_up=256)))
+    assert sum(monitor is not None for monitor in met_warm) > 1000
+
+
+def test_the_first_event_may_lack_a_key_as_any_other_may(reference):
+    (event,), gate = rows(1, 1), RiverGate(reference)
+    lacking = {name: value for name, value in event.items() if name != "score"}
+    assert gate.score_one(lacking) == gate.score_one(event | {"score": None})
+    gate.learn_one(lacking)
+    assert gate.monitor.status().events == 1
+
+
 def test_a_gate_in_a_pipeline_scores_and_alerts_as_the_monitor_does(reference):
     events, gate = rows(600, 1, shift=4), RiverGate(reference, abstain_cost=5)
     pipeline, scores, detected = compose.Discard("other") | gate, [], []

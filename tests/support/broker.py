@@ -40,16 +40,23 @@ def why_unavailable():
     return f"Apache Kafka needs Java 17 and Maven; not found: {', '.join(missing)}" if missing else None
 
 
-def fetch_jars():
+def cached(name, fetch):
+    """A folder that `fetch` fills once for all runs."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "demur"
-    jars = cache / f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
-    if not jars.exists():
+    if not (cache / name).exists():
         cache.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=cache) as partial:
-            fetch = ["mvn", "-B", "-q", "-f", POM, "dependency:copy-dependencies"]
-            subprocess.run([*fetch, f"-DoutputDirectory={partial}/jars"], check=True)
-            Path(partial, "jars").rename(jars)
-    return jars
+            fetch(Path(partial, name))
+            Path(partial, name).rename(cache / name)
+    return cache / name
+
+
+def fetch_jars():
+    copy = ["mvn", "-B", "-q", "-f", POM, "dependency:copy-dependencies"]
+    return cached(
+        f"kafka-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}",
+        lambda folder: subprocess.run([*copy, f"-DoutputDirectory={folder}"], check=True),
+    )
 
 
 def free_ports(count):
@@ -103,8 +110,8 @@ class Broker:
 class ApacheKafka(Broker):
     """Use in a `with` block. Clients of `address` may do anything; the other listeners' user needs ACLs."""
 
-    def __init__(self, folder):
-        self.folder = Path(folder)
+    def __init__(self, folder, **changes):
+        self.folder, self._changes = Path(folder), changes
         ports = free_ports(len(LISTENERS))
         self.listeners = {name: f"127.0.0.1:{port}" for name, port in zip(LISTENERS, ports, strict=True)}
         self._java = [*JAVA, "-cp", f"{fetch_jars()}/*"]
@@ -112,7 +119,7 @@ class ApacheKafka(Broker):
         super().__init__(self.listeners["OPEN"])
 
     def __enter__(self):
-        self.format("--standalone")
+        self.format("--standalone", **self._changes)
         self.start()
         return self
 

@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 
 from connectors.codecs.encoding import Encoding
-from connectors.codecs.json_events import JsonDecoder
 from connectors.kafka.check.suitability import describe_match
 from connectors.kafka.clients.batch import Batch
-from connectors.kafka.clients.client import Admin, KafkaTrouble, Topic, library_of
+from connectors.kafka.clients.client import Admin, Consumer, KafkaTrouble, Topic, library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
 from connectors.kafka.clients.failures import partitions_of
 from connectors.kafka.reading.codec import parser_for
+from connectors.kafka.reading.history import latest
 from connectors.kafka.reading.ranges import read_edge
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.sidecar.job import Job
@@ -28,6 +28,8 @@ RECENT = 1000
 
 @dataclass(frozen=True)
 class Outcome:
+    """The result of one check."""
+
     subject: str
     passed: bool
     detail: str
@@ -66,7 +68,7 @@ def preflight(connection: Connection, job: Job, encoding: Encoding, monitor: Mon
             extent = Extent(consumer, found.partitions)
             recent = read_edge(consumer, extent, RECENT, newest=True)
             yield _attempt("events", partial(_events, recent, job, encoding, monitor))
-            yield _attempt("rate", partial(_rate, extent, recent, monitor))
+            yield _attempt("rate", partial(_rate, extent, consumer, monitor))
 
 
 def _topic(admin: Admin, topic: str, right: str) -> str:
@@ -104,30 +106,25 @@ def _group(connection: Connection, admin: Admin, job: Job, source: Topic) -> str
 
 
 def _events(recent: Batch, job: Job, encoding: Encoding, monitor: Monitor) -> str:
-    parse = parser_for(encoding)
-    events = [parse(value) for value in recent.values if value is not None]
-    if not events:
+    parse = parser_for(encoding, job.input_topic)
+    values = [value for value in recent.values if value is not None]
+    if not values:
         return "the topic is empty, so nothing was compared with the reference"
-    return describe_match(
-        events, monitor, JsonDecoder(monitor.reference.schema, job.id_field), encoding.format
-    )
+    return describe_match(values, parse, monitor, job.id_field, encoding.format)
 
 
-def _rate(extent: Extent, recent: Batch, monitor: Monitor) -> str:
+def _rate(extent: Extent, reader: Consumer, monitor: Monitor) -> str:
     """Measured over the latest horizon of events, or over all if there are fewer."""
-    held = sum(end - extent.beginnings[at] for at, end in extent.ends.items())
     window, horizon = monitor.settings.window, monitor.settings.horizon
-    if held < 2:
+    tails = latest(extent, reader, extent.ends, horizon).values()
+    times = np.sort(np.concatenate([[], *(tail.times for tail in tails)]))
+    if len(times) < 2:
         return "too few events to tell"
-
-    def count(starts: dict[int, int]) -> int:
-        return sum(end - starts[at] for at, end in extent.ends.items())
-
-    newest = int(np.max(recent.milliseconds, initial=0))
-    oldest = extent.latest_time(newest, lambda starts: count(starts) >= min(held, horizon))
-    rate = count(extent.at(oldest)) / max(newest - oldest, 1) * 1000
-    if not rate:
+    # Without the last hundredth, where a timestamp far ahead would be.
+    times = times[: len(times) - len(times) // 100]
+    if times[-1] - times[0] < 1:
         return "the messages' timestamps do not tell"
+    rate = (len(times) - 1) / (times[-1] - times[0]) * 1000
     return (
         f"{rate:,.{0 if rate >= 100 else 2}f} events a second: the window lasts {_duration(window / rate)} "
         f"and the horizon {_duration(horizon / rate)}"

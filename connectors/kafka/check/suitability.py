@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from connectors.codecs.event_ids import id_reader
 from connectors.codecs.json_events import JsonDecoder
+from connectors.kafka.reading.codec import Parser, why_unreadable
 from monitor import Monitor
 from monitor.errors import InputError
 from monitor.schema.events import UNSEEN
@@ -18,24 +20,30 @@ FOREIGN = 0.5
 """When this much more of a column is new than the reference expects, its values are coded another way."""
 
 
-def describe_match(parsed: Sequence[Any], monitor: Monitor, decoder: JsonDecoder, format_name: str) -> str:
-    """Raises InputError, naming the fix, if the sidecar would be of no use on such events."""
+def describe_match(
+    values: Sequence[bytes], parse: Parser, monitor: Monitor, id_field: str | None, format_name: str
+) -> str:
+    """Raises InputError, naming the fix, if the sidecar would be of no use on such messages."""
     schema = monitor.reference.schema
+    decoder = JsonDecoder(schema, id_field)
+    parsed = [row for value in values for row in decoder.events_in(parse(value))]
+    if not parsed:
+        return "the topic holds no events, so nothing was compared with the reference"
     objects = [event for event in parsed if isinstance(event, Mapping)]
     if len(objects) < (1 - TOLERATED) * len(parsed):
+        advice = "Set --format, and --registry-url, to what the producer uses."
         raise InputError(
             f"{len(parsed) - len(objects)} of {len(parsed)} recent messages cannot be read as {format_name} "
-            "objects. Set --format, and --registry-url, to what the producer uses."
+            f"objects. {why_unreadable(parse, values) or advice}"
         )
-    decoded = decoder.from_objects(objects)
     if all(schema.row_of(event) is None for event in objects):
         raise InputError(
-            "Recent events have none of the reference's columns. If they come in an envelope, name the "
-            "columns by their dotted paths, such as after.amount, or fit with demur fit --topic."
+            "Recent events have none of the reference's columns. Fit it on data that names its columns as "
+            "the events do, as demur fit --topic does."
         )
     if absent := [name for name in schema.absent_from(objects) if name not in monitor.settings.mute]:
-        raise never_carried(absent)
-    events = decoded.events
+        raise never_carried(absent, schema)
+    events = schema.coerce_rows(list(map(schema.row_of, objects)))
     if np.mean(~events.valid) > TOLERATED:
         raise InputError(
             f"{np.count_nonzero(~events.valid)} of {len(objects)} recent events are invalid, with values "
@@ -48,10 +56,10 @@ def describe_match(parsed: Sequence[Any], monitor: Monitor, decoder: JsonDecoder
                 f"Most recent values of {feature.name!r} are not in the reference. If the topic codes them "
                 "another way, fit the reference from data that is coded as the topic is."
             )
-    if decoded.ids is not None and decoded.ids.count(None) > TOLERATED * len(objects):
-        raise InputError(
-            f"{decoded.ids.count(None)} of {len(objects)} recent events have no id. Check --id-field."
-        )
+    if id_field and (lacking := list(map(id_reader(id_field), objects)).count(None)) > TOLERATED * len(
+        objects
+    ):
+        raise InputError(f"{lacking} of {len(objects)} recent events have no id. Check --id-field.")
     return f"{np.count_nonzero(events.valid)} of {len(parsed)} recent events match the reference"
 
 

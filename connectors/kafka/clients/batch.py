@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, fields
+from itertools import chain
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from monitor.arrays import Flags, Floats, Ints
 Objects = NDArray[np.object_]
 Offsets = dict[int, int]
 """An offset for each partition of one topic."""
+MESSAGE_OVERHEAD = 200
+"""Bytes that Python keeps around a message."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,3 +76,11 @@ class Outgoing:
     headers: Sequence[Any]
     milliseconds: Sequence[int]
     """0 stands for the time of sending."""
+
+
+def sizes_of(batch: Batch) -> Ints:
+    """About how many bytes each message takes in memory. Keys and headers are judged from a sample."""
+    keys, headers = batch.keys[::32].tolist(), batch.headers[::32].tolist()
+    extras = sum(map(length_hint, chain(keys, *chain(*filter(None, headers))))) // max(len(keys), 1)
+    values = np.fromiter(map(length_hint, batch.values.tolist()), np.int64, len(batch))
+    return values + (extras + MESSAGE_OVERHEAD)

@@ -14,15 +14,26 @@ from connectors.kafka.clients.connection import Connection
 
 READ_AT_MOST = 4096
 """Messages per read: enough to spread the cost of a turn of the loop, few enough to stay in cache."""
+READ_BYTES = 2 * 2**20
+"""Of values per read, once decompressed."""
 FETCH_BYTES = 256 * 1024
 """Per partition and fetch. Small fetches keep the partitions of a backlog in step."""
 BATCH_BYTES = 256 * 1024
 LARGEST_RECORD = 64 * 1024 * 1024
 """Above any usual broker limit, so that the output topic decides what is too large."""
+REQUEST_BYTES = 1_000_000
+"""A write is no larger, unless one record is. Azure Event Hubs hangs up on a request above 1,046,528."""
+IDLE_MS = 180_000
+"""Connections are closed and metadata is renewed after this. Azure drops a connection idle for 240 s."""
 SESSION_MS = 10_000
 """A dead replica's partitions wait this long for a new owner."""
 HEARTBEAT_MS = 500
 """A rebalance halts the group until every replica has heard of it."""
+
+
+def partition_bytes(partitions: int) -> int:
+    """What a reader may hold of each partition: 2 MB, since a batch arrives whole, within 32 MB for all."""
+    return min(2 * 2**20, 32 * 2**20 // max(partitions, 1))
 
 
 class KafkaTrouble(ConnectionError):

@@ -17,6 +17,8 @@ Mechanism = Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "A
 
 @dataclass(frozen=True, kw_only=True)
 class Connection:
+    """A cluster's address, the client library and the login."""
+
     bootstrap_servers: str
     """HOST:PORT of a broker, or several with commas between."""
     client: ClientName = "kafka-python"

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from connectors.kafka.clients import credentials
+from connectors.kafka.clients.client import IDLE_MS
 from connectors.kafka.clients.connection import Connection
 from monitor.errors import InputError
 
@@ -51,6 +52,8 @@ def _shared(connection: Connection, names: str, token_source: Any) -> dict[str, 
         token_source,
         # The libraries would wait up to 30 s before they noticed that a broker is back.
         1000,
+        IDLE_MS,
+        IDLE_MS,
     )
     return {name: value for name, value in zip(names.split(), values, strict=True) if value is not None}
 
@@ -59,14 +62,17 @@ def for_confluent(connection: Connection, own: Mapping[str, Any]) -> dict[str, A
     passed = _passed_through(connection)
     names = """bootstrap.servers client.id security.protocol ssl.ca.location ssl.certificate.location
         ssl.key.location ssl.key.password sasl.mechanism sasl.username sasl.password oauth_cb
-        reconnect.backoff.max.ms"""
+        reconnect.backoff.max.ms connections.max.idle.ms metadata.max.age.ms"""
     tokens = None
     if connection.uses_token and "sasl.oauthbearer.method" not in passed:
         credentials.token(connection)  # Fail here, with the reason, and not inside the library.
         tokens = lambda _: credentials.token(connection)  # noqa: E731
     # Level 4 would warn of each property that is meant for the other of consumer and producer.
     logs = {"logger": logging.getLogger("librdkafka"), "log_level": 3}
-    return _shared(connection, names, tokens) | logs | dict(own) | passed
+    if "group.id" in own:
+        # Meant for the producer. A consumer would refuse a value above its fetch.max.bytes.
+        passed.pop("message.max.bytes", None)
+    return _shared(connection, names, tokens) | logs | {"socket.keepalive.enable": True} | dict(own) | passed
 
 
 def for_kafka_python(
@@ -89,7 +95,7 @@ def for_kafka_python(
         )
     names = """bootstrap_servers client_id security_protocol ssl_cafile ssl_certfile ssl_keyfile ssl_password
         sasl_mechanism sasl_plain_username sasl_plain_password sasl_oauth_token_provider
-        reconnect_backoff_max_ms"""
+        reconnect_backoff_max_ms connections_max_idle_ms metadata_max_age_ms"""
     if connection.uses_token:
         credentials.token(connection)
     merged = _shared(connection, names, Tokens() if connection.uses_token else None) | dict(own) | passed

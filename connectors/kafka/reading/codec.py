@@ -1,12 +1,20 @@
 """Messages as events, in whichever encoding the topic uses."""
 
-from collections.abc import Callable
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import Any
 
 from connectors.codecs import json_events
 from connectors.codecs.encoding import Encoding
+from connectors.codecs.framing import Unreadable, foreign_framing
 from connectors.kafka.clients.batch import Batch
+from connectors.kafka.reading.framed import FramedParser
+from connectors.logs import STREAM
 from monitor.errors import InputError
+
+log = logging.getLogger(__name__)
 
 Parser = Callable[[bytes | None], Any]
 """Gives a message's fields, or None where it is unreadable. Raises KafkaTrouble if the registry is down."""
@@ -16,14 +24,39 @@ def parser_for(encoding: Encoding, topic: str | None = None) -> Parser:
     if encoding.format == "json":
         return json_events.parse
     try:
-        from connectors.kafka.reading.registry import registry_parser
+        return FramedParser(encoding, topic)
     except ImportError:
         raise InputError(
             f"--format {encoding.format} needs the registry extra: pip install '.[registry]'."
         ) from None
-    return registry_parser(encoding)
 
 
 def decode(decoder: json_events.JsonDecoder, parse: Parser, batch: Batch) -> json_events.Decoded:
     values = batch.values.tolist()
-    return decoder.decode(values) if parse is json_events.parse else decoder.from_objects(map(parse, values))
+    if parse is not json_events.parse:
+        return decoder.from_objects(map(parse, values))
+    decoded = decoder.decode(values)
+    if not decoded.events.valid.any() and (cause := why_unreadable(parse, values[:1])):
+        _log_once(STREAM.get(), cause)
+    return decoded
+
+
+def why_unreadable(parse: Parser, values: Iterable[bytes | None]) -> str | None:
+    """The most common cause that is known, as advice for the operator."""
+    causes = Counter(filter(None, (_cause(parse, value) for value in values if value)))
+    return max(causes, key=causes.__getitem__, default=None)
+
+
+def _cause(parse: Parser, value: bytes) -> str | None:
+    if not isinstance(parse, FramedParser):
+        return foreign_framing(value)
+    try:
+        parse.read(value)
+    except Unreadable as unreadable:
+        return str(unreadable)
+    return None
+
+
+@lru_cache
+def _log_once(_stream: str | None, cause: str) -> None:
+    log.warning("%s Such messages are invalid events.", cause)

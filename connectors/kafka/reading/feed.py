@@ -7,9 +7,10 @@ import numpy as np
 
 from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
 from connectors.kafka.clients.client import Consumer, KafkaTrouble
+from connectors.kafka.reading.history import history
 from connectors.kafka.reading.merge import GRACE, Merger
 from connectors.kafka.reading.poll_result import PollResult
-from connectors.kafka.reading.rewind import Extent, history
+from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.reading.token_bucket import TokenBucket
 from monitor.arrays import Ints
 from monitor.settings import BLOCK
@@ -44,8 +45,8 @@ class Feed:
         """By partition; NEVER in those of other replicas. `mark_decided` advances it."""
         self._decided_before = dict(undecided)
         self.warm = self.busy = False
-        starts, history_ends = history(extent, undecided, rewind)
-        self.starts = starts
+        learned_from, history_ends = history(extent, self._own_reader, undecided, rewind)
+        self.starts = learned_from | {at: min(learned_from[at], first) for at, first in undecided.items()}
         """Where reading began, in every partition."""
         self._history_ends = self._array(history_ends)
         self._merger, self._bucket = Merger(), TokenBucket()
@@ -58,8 +59,8 @@ class Feed:
         """A clock for the waits. It leaves out long turns, in which no partition had a chance to deliver."""
         self._ends, self._asked_at = extent.ends, 0.0
         self._paused: set[int] = set()
-        self._read(self._own_reader, self._owned, starts)
-        self._learn_from(starts)
+        self._read(self._own_reader, self._owned, self.starts)
+        self._learn_from(learned_from)
 
     @property
     def lag(self) -> int:
@@ -118,11 +119,13 @@ class Feed:
             extent = Extent(self._lookup, self._size)
             self._ends = extent.ends
             in_backlog = self.lag or any(map(self._count_unread, self._owned))
-            self._learn_from(extent.at(self._bucket.millisecond + 1) if in_backlog else extent.ends)
+            resume_at = self._bucket.millisecond + 1
+            self._learn_from(extent.at(resume_at, self._other_reader) if in_backlog else extent.ends)
 
     def _learn_from(self, starts: Offsets) -> None:
         self._learned_from = self._array(starts)
-        self._read(self._other_reader, self._others, starts)
+        if self._others:
+            self._read(self._other_reader, self._others, starts)
 
     def _read(self, reader: Consumer, partitions: list[int], starts: Offsets) -> None:
         reader.assign({partition: starts[partition] for partition in partitions})
@@ -154,10 +157,11 @@ class Feed:
         behind = {partition for partition, count in self._unread.items() if count != 0}
         for partition in self._readers:
             waiting = partition in behind and partition not in heard and partition not in self._paused
-            self._silence[partition] = self._silence[partition] + waited if waiting else 0
+            # While others deliver, it may only be waiting for its turn among the fetches.
+            self._silence[partition] = self._silence[partition] + waited * (not heard) if waiting else 0
         behind = {partition for partition in behind if self._silence[partition] < STALL}
         self.busy = bool(behind)
-        ahead = self._merger.too_far_ahead(self._paused, behind)
+        ahead = self._merger.too_far_ahead(self._paused)
         for partition in ahead ^ self._paused:
             self._readers[partition].pause([partition], partition in ahead)
         self._paused = ahead

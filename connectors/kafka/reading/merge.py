@@ -1,101 +1,56 @@
 """Puts the partitions of a topic back into the order of time.
 
 Messages arrive in runs from one partition. On a keyed topic such a run looks like drift, so the monitor may
-learn from a message only when no partition can still deliver an earlier one. No I/O and no clock here.
+learn from a message only when no partition can still deliver an earlier one. Timestamps give a first order,
+which is shuffled where batching has blurred them. Each partition keeps its own order.
+No I/O and no clock here.
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from connectors.kafka.clients.batch import EMPTY, Batch
-from monitor.arrays import Floats, Ints
+from connectors.kafka.clients.client import partition_bytes
+from connectors.kafka.reading.lane import Lane
+from connectors.kafka.reading.shuffle import ShuffleBuffer
+from connectors.kafka.reading.timing import BLUR_MS
+from monitor.arrays import Ints
 
-GRACE = 0.5
+GRACE = BLUR_MS / 1000
 """Seconds that learning waits for a partition with nothing to read: producers batch each one apart."""
 DORMANT_AFTER = 20_000
 """A partition that has had none of this many messages, nor any in a grace since, is not waited for."""
 EARLY_AT_MOST = 1024
 """Up to this many messages are decided ahead of learning. A larger burst could hide a drift, so it waits."""
-LONGEST_TIE = 2048
-"""Messages with one timestamp are held until all have come, unless a partition has more than this."""
-HELD_BYTES = 8 * 1024 * 1024
-"""Beyond this, partitions that are ahead are paused."""
-LANE_BYTES = 1024 * 1024
-"""Yet each may hold this much: a producer's batch arrives whole, and a pause wastes what was prefetched."""
-MESSAGE_OVERHEAD = 200
-
-
-def merge_order(milliseconds: Ints) -> Floats:
-    """A rising sort key for one partition's messages, close to their timestamps and deaf to a wild one."""
-    times = milliseconds.copy()
-    before, own, after = milliseconds[:-2], milliseconds[1:-1], milliseconds[2:]
-    times[1:-1] = np.clip(own, np.minimum(before, after), np.maximum(before, after))
-    times = np.minimum.accumulate(times[::-1])[::-1]
-    # Spread each tie over its millisecond, so that partitions interleave in proportion.
-    firsts = np.flatnonzero(np.diff(times, prepend=times[0] - 1))
-    sizes = np.diff(firsts, append=len(times))
-    return np.asarray(times + (np.arange(len(times)) - firsts.repeat(sizes) + 0.5) / sizes.repeat(sizes))
-
-
-@dataclass(slots=True)
-class _Lane:
-    """The messages of one partition that are waiting for their turn."""
-
-    heard_at: int
-    """The count of all messages when this partition last had one."""
-    dormant_from: float = np.inf
-    batch: Batch = EMPTY
-    order: Floats = field(default_factory=lambda: np.zeros(0))
-    arrived: Floats = field(default_factory=lambda: np.zeros(0))
-    message_bytes: float = 0.0
-
-    def add(self, batch: Batch, now: float) -> None:
-        self.batch = Batch.join([self.batch, batch])
-        self.order = merge_order(self.batch.milliseconds)
-        self.arrived = np.append(self.arrived, np.full(len(batch), now))
-        sample = batch.values[::32]
-        self.message_bytes = MESSAGE_OVERHEAD + sum(len(value or b"") for value in sample) / len(sample)
-
-    @property
-    def frontier(self) -> float:
-        """Nothing before this will come. The last timestamp has no neighbour yet to vouch for it."""
-        if len(self.order) < 2:
-            return -np.inf
-        tie = np.floor(self.order[-2])
-        return float(tie + 1 if len(self.order) - self.order.searchsorted(tie) > LONGEST_TIE else tie)
-
-    def latest_arrived_by(self, moment: float) -> float:
-        count = self.arrived.searchsorted(moment, side="right")
-        return float(self.order[count - 1]) if count else -np.inf
-
-    def take_through(self, limit: float) -> tuple[Batch, Floats]:
-        count = self.order.searchsorted(limit, side="right")
-        taken = self.batch[:count], self.order[:count]
-        self.batch, self.order, self.arrived = self.batch[count:], self.order[count:], self.arrived[count:]
-        return taken
+SHUFFLED_BYTES = 8 * 1024 * 1024
 
 
 class Merger:
+    """Holds each partition's messages until their turn in the merged order."""
+
     def __init__(self) -> None:
-        self._lanes: dict[int, _Lane] = {}
+        self._lanes: dict[int, Lane] = {}
+        self._turns = ShuffleBuffer()
         self._count = 0
+        self._heard = -np.inf
+        self._message_bytes = 1.0
 
     @property
     def held(self) -> int:
-        return sum(len(lane.order) for lane in self._lanes.values())
+        return sum(len(lane.batch) for lane in self._lanes.values())
 
     def expect(self, partitions: Iterable[int]) -> None:
-        self._lanes |= {partition: _Lane(self._count) for partition in partitions}
+        self._lanes |= {partition: Lane(self._count) for partition in partitions}
 
-    def forget(self, partitions: Iterable[int]) -> None:
+    def forget(self, partitions: list[int]) -> None:
+        self._turns.forget(partitions)
         for partition in partitions:
             del self._lanes[partition]
 
     def add(self, batch: Batch, now: float) -> list[int]:
         """Returns the partitions that had messages."""
-        self._count += len(batch)
+        self._count, self._heard = self._count + len(batch), now
         partitions: list[int] = np.flatnonzero(np.bincount(batch.partitions)).tolist()
         for partition in partitions:
             self._lanes[partition].add(batch[batch.partitions == partition], now)
@@ -107,26 +62,54 @@ class Merger:
 
     def release(self, behind: Collection[int], now: float) -> Batch:
         """What can be learned from, in order. `behind` are the partitions that are known to have more."""
-        holding = [lane for lane in self._lanes.values() if len(lane.order)]
-        if not holding:
+        if not self.held:
             return EMPTY
-        awake = [lane for lane in self._lanes.values() if now < lane.dormant_from]
-        passed = min(lane.frontier for lane in awake) if len(awake) > 1 else np.inf
-        waited_out = max(lane.latest_arrived_by(now - GRACE) for lane in holding)
-        limit = min(self._backlog_limit(behind), max(passed, waited_out))
-        taken = [lane.take_through(limit) for lane in holding if lane.order[0] <= limit]
-        if len(taken) < 2:
-            return taken[0][0] if taken else EMPTY
-        batches, orders = zip(*taken, strict=True)
-        return Batch.join(batches)[np.argsort(np.concatenate(orders), kind="stable")]
+        awake = [at for at, lane in self._lanes.items() if now < lane.dormant_from]
+        passed = self._frontier(awake) if len(awake) > 1 else np.inf
+        waited_out = max(lane.latest_arrived_by(now - GRACE) for lane in self._lanes.values())
+        limit = min(self._frontier(behind), max(passed, waited_out))
+        self._place_through(limit, now)
+        added_by = -np.inf if behind else np.inf if self._heard <= now - GRACE else now - GRACE
+        return self._take(self._turns.draw(limit, added_by, int(SHUFFLED_BYTES / self._message_bytes)))
+
+    def _place_through(self, limit: float, now: float) -> None:
+        due = {at: lane for at, lane in self._lanes.items() if len(lane.times) and lane.times[0] <= limit}
+        if not due:
+            return
+        waiting = sum(lane.waiting_bytes for lane in due.values())
+        timings = [lane.place_through(limit) for lane in due.values()]
+        times, runs = map(np.concatenate, zip(*timings, strict=True))
+        partitions = np.repeat(list(due), [len(own) for own, _ in timings])
+        placed_bytes = waiting - sum(lane.waiting_bytes for lane in due.values())
+        # A mean over the buffer, in which the earlier messages are taken to be as they were.
+        held = len(self._turns)
+        self._message_bytes = (self._message_bytes * held + placed_bytes) / (held + len(times))
+        order = np.argsort(times, kind="stable")
+        self._turns.add(partitions[order], times[order], runs[order], now)
+
+    def _take(self, turns: Ints) -> Batch:
+        """The next message of each of these partitions in turn."""
+        if not len(turns):
+            return EMPTY
+        counts = np.bincount(turns)
+        taken = Batch.join([self._lanes[at].take(counts[at]) for at in np.flatnonzero(counts).tolist()])
+        order = np.empty_like(turns)
+        order[np.argsort(turns, kind="stable")] = np.arange(len(turns))
+        return taken[order]
 
     def early(self, behind: Collection[int], undecided_from: Ints) -> Batch:
         """Live messages whose decisions should not wait until they can be learned from. They stay held."""
-        limit = self._backlog_limit(behind)
+        if behind and len(self._turns):
+            return EMPTY
+        limit = self._frontier(behind)
         spans = [
-            (lane.batch, lane.batch.offsets.searchsorted(undecided_from[at]), lane.order.searchsorted(limit))
+            (
+                lane.batch,
+                lane.batch.offsets.searchsorted(undecided_from[at]),
+                lane.placed + lane.times.searchsorted(limit),
+            )
             for at, lane in self._lanes.items()
-            if len(lane.order)
+            if len(lane.batch)
         ]
         if sum(max(end - start, 0) for _, start, end in spans) > EARLY_AT_MOST:
             return EMPTY
@@ -140,18 +123,16 @@ class Merger:
     def holds_before(self, partition: int, offset: int) -> bool:
         return bool((self._lanes[partition].batch.offsets[:1] < offset).any())
 
-    def too_far_ahead(self, paused: Collection[int], behind: Collection[int]) -> set[int]:
-        """The partitions to stop reading, so that memory is bounded. Never one that the rest wait for."""
-        held = {at: len(lane.order) * lane.message_bytes for at, lane in self._lanes.items()}
-        share = max(HELD_BYTES / max(len(held), 1), LANE_BYTES)
+    def too_far_ahead(self, paused: Collection[int]) -> set[int]:
+        """The partitions to stop reading, so that memory is bounded."""
+        held = {at: lane.waiting_bytes for at, lane in self._lanes.items()}
+        share = partition_bytes(len(held))
         full = sum(held.values()) > share * len(held)
-        ahead = {
+        return {
             at for at, size in held.items() if (full and size > share) or (at in paused and size > share / 2)
         }
-        limit = self._backlog_limit(behind)
-        return {
-            at for at in ahead if self._lanes[at].frontier > limit or len(self._lanes[at].order) > LONGEST_TIE
-        }
 
-    def _backlog_limit(self, behind: Collection[int]) -> float:
-        return min((self._lanes[partition].frontier for partition in behind), default=np.inf)
+    def _frontier(self, partitions: Collection[int]) -> float:
+        """At half of its share a paused partition is read again, so none that is waited for stays paused."""
+        most_bytes = partition_bytes(len(self._lanes)) / 2
+        return min((self._lanes[at].frontier(most_bytes) for at in partitions), default=np.inf)

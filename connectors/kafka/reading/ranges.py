@@ -2,13 +2,16 @@
 
 import time
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from connectors.kafka.clients.batch import Batch, Offsets
 from connectors.kafka.clients.client import Consumer, KafkaTrouble
 from connectors.kafka.clients.connection import TIMEOUT
-from connectors.kafka.reading.rewind import Extent
+
+if TYPE_CHECKING:
+    from connectors.kafka.reading.rewind import Extent
 
 POLL = 0.05
 
@@ -16,6 +19,8 @@ POLL = 0.05
 def read_range(consumer: Consumer, starts: Offsets, ends: Offsets) -> Iterator[Batch]:
     """The messages from `starts` up to `ends`, as they arrive."""
     open_partitions = {partition for partition, start in starts.items() if start < ends[partition]}
+    if not open_partitions:
+        return
     limits = np.array([ends.get(partition, 0) for partition in range(max(ends, default=0) + 1)])
     consumer.assign({partition: starts[partition] for partition in open_partitions})
     deadline = time.monotonic() + TIMEOUT
@@ -32,7 +37,7 @@ def read_range(consumer: Consumer, starts: Offsets, ends: Offsets) -> Iterator[B
     consumer.assign({})
 
 
-def read_edge(consumer: Consumer, extent: Extent, count: int, *, newest: bool) -> Batch:
+def read_edge(consumer: Consumer, extent: "Extent", count: int, *, newest: bool) -> Batch:
     """About `count` of the newest or oldest messages, shared among the partitions."""
     beginnings, ends = extent.beginnings, extent.ends
     each = -(-count // len(ends))

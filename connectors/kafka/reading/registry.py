@@ -1,93 +1,105 @@
-"""Avro, Protobuf and JSON Schema messages, through confluent-kafka's deserialisers."""
+"""Schemas from a Schema Registry. A message's fault is `Unreadable`; only the registry's stop the stream."""
 
-import logging
 import os
+import time
+from collections.abc import Callable
+from email.utils import parsedate_to_datetime
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import httpx2
 from confluent_kafka.schema_registry import SchemaRegistryClient
-from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.schema_registry.error import OAuthTokenError, SchemaRegistryError
-from confluent_kafka.schema_registry.json_schema import JSONDeserializer
-from confluent_kafka.schema_registry.protobuf import ProtobufDeserializer
-from confluent_kafka.serialization import SerializationError
 
-from connectors.codecs import json_events
 from connectors.codecs.encoding import Encoding
-from connectors.codecs.protobuf import fields_of, message_class
+from connectors.codecs.framing import Unreadable
 from connectors.kafka.clients import credentials
 from connectors.kafka.clients.client import KafkaTrouble
 from connectors.kafka.clients.connection import TIMEOUT
-from connectors.kafka.reading.codec import Parser
 from connectors.logs import redact, secret
 from monitor.errors import InputError
-from monitor.limits import MAX_MESSAGE_BYTES
 
-log = logging.getLogger(__name__)
-
-NO_SUCH_SCHEMA = 40403
-LARGEST_ID = 2**31 - 1
-_BAD_URL = "--registry-url is no valid URL. Give it as https://HOST:PORT."
-"""Without the library's words, which may quote a password."""
-_WRITERS_SCHEMA_ONLY: dict[str, Any] = {"subject.name.strategy": lambda *_: None}
-"""Without a subject, the deserialisers ask only for the schema that a message names, and run no rules."""
+NOT_FOUND = (40401, 40402, 40403)
+"""The registry's codes for a subject, a version and a schema. A bare 404 is a wrong URL."""
+TOO_MANY_REQUESTS = 429
+SHORTEST_PAUSE = 1.0
 
 
-class _Registry(SchemaRegistryClient):
-    """Tells the message's faults from the registry's, since only the registry's stop the stream."""
+class Registry:
+    """The schemas of one topic's values."""
 
-    def get_schema(self, schema_id: int, *arguments: Any, **options: Any) -> Any:
-        # A registry answers an id that overflows as it does a wrong URL.
-        if schema_id > LARGEST_ID:
-            raise SerializationError
-        try:
-            schema = super().get_schema(schema_id, *arguments, **options)
-        except (ValueError, TypeError, KeyError, AttributeError):
-            schema = None
-        if schema is None or not schema.schema_str:
-            raise KafkaTrouble("The Schema Registry's answer holds no schema. Check --registry-url.")
-        return schema
+    def __init__(self, encoding: Encoding, topic: str | None) -> None:
+        self._client, self._subject = _client(encoding), topic and f"{topic}-value"
+        self._quiet_until = 0.0
+        # The library neither honours Retry-After nor shows an answer's headers.
+        self._client._rest_client.session.event_hooks["response"].append(self._note_retry_after)
 
-    def get_schema_by_guid(self, *_: Any, **__: Any) -> Any:
-        """A GUID belongs in a header. In a value it is junk, and many registries lack this route."""
-        raise SerializationError
+    def schema(self, schema_id: int, kind: str) -> Any:
+        """`kind` is the registry's name for the format."""
+        found = None
+        # The subject finds a schema outside the default context. A producer may name its subjects otherwise.
+        for subject in dict.fromkeys((self._subject, None)):
+            found = found or self._ask(
+                self._client.get_schema, schema_id, subject, may_be_refused=bool(subject)
+            )
+        if found is None:
+            raise Unreadable(f"The Schema Registry has no schema {schema_id}. Check --registry-url.")
+        if (found.schema_type or "AVRO") != kind:
+            raise Unreadable(f"Schema {schema_id} is of type {found.schema_type or 'AVRO'}. Check --format.")
+        return found
+
+    def referenced(self, schema: Any) -> list[str]:
+        """The text of each schema that it refers to, once, and after those that this one refers to."""
+        texts = []
+        for reference in schema.references or ():
+            place = reference.subject, reference.version
+            if (found := self._ask(lambda *at: self._client.get_version(*at, True).schema, *place)) is None:
+                raise Unreadable("The Schema Registry has no subject {} of version {}.".format(*place))
+            texts += [*self.referenced(found), found.schema_str]
+        return list(dict.fromkeys(texts))
+
+    def _ask(self, get: Callable[..., Any], *arguments: Any, may_be_refused: bool = False) -> Any:
+        """None if there is no such schema. Waits out a rate limit for as long as any call may take."""
+        deadline = time.monotonic() + TIMEOUT
+        while self._quiet_until < deadline:
+            time.sleep(max(self._quiet_until - time.monotonic(), 0))
+            try:
+                schema = get(*arguments)
+            except SchemaRegistryError as error:
+                if error.error_code in NOT_FOUND or (may_be_refused and error.http_status_code == 403):
+                    return None
+                if error.http_status_code == TOO_MANY_REQUESTS:
+                    continue
+                raise _refusal(error.http_status_code) from None
+            except OAuthTokenError:
+                raise KafkaTrouble(
+                    "Cannot get a token for the Schema Registry. Check its issuer and each "
+                    "--registry-property."
+                ) from None
+            except (ValueError, TypeError, KeyError, AttributeError):
+                schema = None
+            except Exception as error:
+                # Which HTTP library raises depends on the version of confluent-kafka.
+                raise KafkaTrouble(
+                    redact(f"Cannot reach the Schema Registry ({error}). Check --registry-url.")
+                ) from None
+            if schema is None or not schema.schema_str:
+                raise KafkaTrouble("The Schema Registry's answer holds no schema. Check --registry-url.")
+            return schema
+        seconds = self._quiet_until - time.monotonic()
+        raise KafkaTrouble(f"The Schema Registry asks to be left alone for another {seconds:.0f} s.")
+
+    def _note_retry_after(self, response: Any) -> None:
+        if response.status_code == TOO_MANY_REQUESTS or "Retry-After" in response.headers:
+            seconds = _seconds_of(response.headers.get("Retry-After", ""))
+            self._quiet_until = time.monotonic() + max(seconds, SHORTEST_PAUSE)
 
 
-def registry_parser(encoding: Encoding) -> Parser:
-    deserialise = _deserialiser(encoding)
-    reported: set[type] = set()
-
-    def parse(message: bytes | None) -> Any:
-        if message is None or len(message) > MAX_MESSAGE_BYTES:
-            return None
-        try:
-            return deserialise(message)
-        except SchemaRegistryError as error:
-            if error.error_code == NO_SUCH_SCHEMA:
-                return None
-            raise _refusal(error.http_status_code) from None
-        except httpx2.HTTPError as error:
-            raise KafkaTrouble(
-                redact(f"Cannot reach the Schema Registry ({error}). Check --registry-url.")
-            ) from None
-        except httpx2.InvalidURL:
-            raise InputError(_BAD_URL) from None
-        except OAuthTokenError:
-            raise KafkaTrouble(
-                "Cannot get a token for the Schema Registry. Check its issuer and each --registry-property."
-            ) from None
-        except KafkaTrouble:
-            raise
-        except Exception as error:
-            # Three libraries decode here, and each has many ways to say that bytes make no sense.
-            if type(error) not in reported:
-                reported.add(type(error))
-                # Only the kind: the text may quote the message.
-                log.warning("A message is not readable as %s (%s).", encoding.format, type(error).__name__)
-            return None
-
-    return parse
+def _seconds_of(retry_after: str) -> float:
+    """The header holds seconds or a date."""
+    try:
+        return float(parsedate_to_datetime(retry_after).timestamp() - time.time())
+    except ValueError:
+        return int(retry_after) if retry_after.isdecimal() else 0
 
 
 def _refusal(status: int) -> Exception:
@@ -97,25 +109,15 @@ def _refusal(status: int) -> Exception:
     return KafkaTrouble(f"{answer} Check --registry-url and the registry's health.")
 
 
-def _deserialiser(encoding: Encoding) -> Any:
-    if encoding.format == "avro":
-        return AvroDeserializer(_client(encoding), conf=_WRITERS_SCHEMA_ONLY)
-    if encoding.format == "json-schema":
-        # The reference checks the fields that matter, and validating the rest would cost most of the time.
-        unvalidated = _WRITERS_SCHEMA_ONLY | {"validate": False}
-        return JSONDeserializer(None, None, _client(encoding), unvalidated, json_decode=json_events.parse)
-    assert encoding.protobuf_descriptor
-    kind = message_class(encoding.protobuf_descriptor, str(encoding.protobuf_message))
-    read = ProtobufDeserializer(kind, _WRITERS_SCHEMA_ONLY)
-    return lambda message: fields_of(read(message))
-
-
-def _client(encoding: Encoding) -> SchemaRegistryClient:
+def _client(encoding: Encoding) -> Any:
     url = encoding.registry_url or ""
     try:
-        secret(unquote(secret(urlsplit(url).password or "")))
+        for parts in map(urlsplit, url.split(",")):
+            secret(unquote(secret(parts.password or "")))
+            _ = parts.port
     except ValueError:
-        raise InputError(_BAD_URL) from None
+        # Without the library's words, which may quote a password.
+        raise InputError("--registry-url is no valid URL. Give it as https://HOST:PORT.") from None
     # The sidecar's loop does the retrying, and stays stoppable while it does.
     properties: dict[str, Any] = {"url": url, "timeout": TIMEOUT, "max.retries": 0}
     if encoding.registry_username:
@@ -123,6 +125,8 @@ def _client(encoding: Encoding) -> SchemaRegistryClient:
         properties["basic.auth.user.info"] = f"{encoding.registry_username}:{password}"
     passed = credentials.properties(encoding.registry_property, "--registry-property")
     try:
-        return _Registry(properties | {k: int(v) if v.isdecimal() else v for k, v in passed.items()})
-    except (ValueError, TypeError) as error:
+        return SchemaRegistryClient(
+            properties | {k: int(v) if v.isdecimal() else v for k, v in passed.items()}
+        )
+    except (ValueError, TypeError, OSError) as error:
         raise InputError(redact(f"The registry client refuses its settings: {error}")) from None

@@ -1,57 +1,71 @@
-"""Where a replica starts: Kafka holds the recent events, so the monitor needs no stored state."""
+"""The offsets that a topic holds, and searches by time among them."""
 
-import time
-from bisect import bisect_left
-from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
 
 from connectors.kafka.clients.batch import Offsets
 from connectors.kafka.clients.client import Consumer
+from connectors.kafka.reading.ranges import read_range
+from connectors.kafka.reading.timing import BLUR_MS, timing_of
+from monitor.arrays import Floats, Ints
 
-FIRST_STEP_MS = 1000
+SAMPLE = 64
+"""Messages that are read to learn the time at an offset."""
+SLACK_MS = 4 * BLUR_MS
+
+
+class Stretch(NamedTuple):
+    """Consecutive messages of a partition, with the times that the merge would give them."""
+
+    offsets: Ints
+    times: Floats
+
+
+def read_times(reader: Consumer, starts: Offsets, ends: Offsets) -> dict[int, Stretch]:
+    """For each partition that has messages in its range."""
+    parts = [np.stack([b.partitions, b.offsets, b.milliseconds]) for b in read_range(reader, starts, ends)]
+    partitions, offsets, stamps = np.hstack([np.zeros((3, 0), np.int64), *parts])
+    return {
+        at: Stretch(offsets[partitions == at], timing_of(stamps[partitions == at]).times)
+        for at in np.unique(partitions).tolist()
+    }
 
 
 class Extent:
-    """The offsets that a topic holds at one moment, and searches by time among them."""
+    """The offsets that a topic holds at one moment."""
 
     def __init__(self, consumer: Consumer, partitions: int) -> None:
         self._consumer = consumer
         self.beginnings = consumer.beginnings(range(partitions))
         self.ends = consumer.ends(range(partitions))
-        self.now = int(time.time() * 1000) + 1
 
-    def at(self, millisecond: int) -> Offsets:
-        found = self._consumer.offsets_at(self.ends, millisecond)
+    def sample(self, reader: Consumer, starts: Offsets) -> dict[int, Stretch]:
+        return read_times(
+            reader, starts, {at: min(start + SAMPLE, self.ends[at]) for at, start in starts.items()}
+        )
+
+    def at_or_before(self, millisecond: float) -> Offsets:
+        """The broker's answer: the first message stamped then or later, which may be one stamped wrongly."""
+        found = self._consumer.offsets_at(self.ends, max(int(millisecond), 0))
         return {partition: min(found.get(partition, end), end) for partition, end in self.ends.items()}
 
-    def latest_time(self, before: int, holds: Callable[[Offsets], bool]) -> int:
-        """The latest time whose offsets satisfy `holds`, which must be true of all earlier times too."""
-        if holds(self.at(before)):
-            return before
-        # Step back in growing strides, since a search among old segments is slow for the broker.
-        stride = FIRST_STEP_MS
-        while stride < before and not holds(self.at(before - stride)):
-            before, stride = before - stride, stride * 8
-        span = range(max(before - stride, 0), before)
-        return span.start + max(bisect_left(span, True, key=lambda at: not holds(self.at(at))) - 1, 0)
-
-    def rewound(self, millisecond: int, until: Offsets, events: int) -> Offsets:
-        """Offsets, aligned in time, from which `events` messages lead up to `until` at `millisecond`."""
-
-        def count(starts: Offsets) -> int:
-            return sum(max(until[partition] - start, 0) for partition, start in starts.items())
-
-        if count(self.beginnings) <= events:
-            return self.beginnings
-        starts = self.at(self.latest_time(millisecond, lambda starts: count(starts) >= events))
-        # One timestamp far in the future would otherwise rewind its partition without limit.
-        return {at: min(max(start, until[at] - events), until[at]) for at, start in starts.items()}
-
-
-def history(extent: Extent, undecided: Offsets, events: int) -> tuple[Offsets, Offsets]:
-    """Start and end, in every partition, of the `events` messages before the first undecided one."""
-    if undecided == extent.beginnings:
-        return undecided, undecided
-    moment = extent.latest_time(extent.now, lambda ends: all(ends[at] <= undecided[at] for at in undecided))
-    ends = extent.at(moment)
-    ends |= {at: min(ends[at], first) for at, first in undecided.items()}
-    return extent.rewound(moment, ends, events), ends
+    def at(self, millisecond: float, reader: Consumer) -> Offsets:
+        """Where each partition reaches that time. Bisects by reading if the broker's answer is too early."""
+        lows = self.at_or_before(millisecond)
+        highs = lows | {
+            at: self.ends[at]
+            for at, sample in self.sample(reader, lows).items()
+            if np.median(sample.times) < millisecond - SLACK_MS
+        }
+        while middles := {at: (low + highs[at]) // 2 for at, low in lows.items() if low < highs[at]}:
+            samples = self.sample(reader, middles)
+            for at, middle in middles.items():
+                earlier = samples[at].times.searchsorted(millisecond) if at in samples else 0
+                if not earlier:
+                    highs[at] = middle
+                    continue
+                lows[at] = min(samples[at].offsets.item(earlier - 1) + 1, highs[at])
+                if earlier < len(samples[at].times):
+                    highs[at] = lows[at]
+        return lows

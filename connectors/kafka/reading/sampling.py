@@ -4,22 +4,25 @@ import re
 import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from connectors.codecs.encoding import Encoding
+from connectors.codecs.envelopes import rows_of
 from connectors.codecs.records import iso_time
 from connectors.kafka.clients.batch import Batch
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
 from connectors.kafka.clients.failures import partitions_of
-from connectors.kafka.reading.codec import parser_for
+from connectors.kafka.reading.codec import Parser, parser_for, why_unreadable
 from connectors.kafka.reading.merge import Merger
 from connectors.kafka.reading.ranges import read_range
 from connectors.kafka.reading.rewind import Extent
 from monitor.errors import InputError
+from monitor.limits import too_many_bad
 
 TIME_COLUMN = "kafka_timestamp"
 MOST_ROWS = 100_000
@@ -53,28 +56,48 @@ def topic_table(
     """The readable events in the order of time, the name of their time column, and notes for the user."""
     first = None if since is None else millisecond_of(since, "--since")
     last = None if until is None else millisecond_of(until, "--until")
-    parse, library = parser_for(encoding), library_of(connection)
+    parse, library = parser_for(encoding, topic), library_of(connection)
     with closing(library.Admin(connection)) as admin:
         partitions = partitions_of(admin, topic, "READ")
     with closing(library.Consumer(connection, topic, group)) as consumer:
         extent = Extent(consumer, partitions)
-        starts = extent.beginnings if first is None else extent.at(first)
-        ends = extent.ends if last is None else extent.at(last)
+        starts = extent.beginnings if first is None else extent.at(first, consumer)
+        ends = extent.ends if last is None else extent.at(last, consumer)
         total = sum(max(ends[partition] - start, 0) for partition, start in starts.items())
         messages = _thinned(read_range(consumer, starts, ends), MOST_ROWS / max(total, 1))
     if not messages:
         raise InputError(f"Topic {topic} has no messages in that range. Widen --since and --until.")
-    rows = [
-        event if time_column else {**event, TIME_COLUMN: iso_time(seconds)}
-        for event, seconds in zip(map(parse, messages.values), messages.seconds.tolist(), strict=True)
-        if isinstance(event, Mapping)
-    ]
-    if not rows:
-        raise InputError(f"No message of {topic} could be read as {encoding.format}. Check --format.")
+    rows, unreadable, rowless = _rows(messages, parse, time_column)
+    if not rows or too_many_bad(unreadable, len(messages) - rowless):
+        raise InputError(
+            f"{unreadable:,} of {len(messages):,} messages of {topic} could not be read as "
+            f"{encoding.format}. {why_unreadable(parse, messages.values) or 'Check --format.'}"
+        )
     notes = [f"Took {len(messages):,} of about {total:,} messages at random."] if total > MOST_ROWS else []
-    if len(rows) < len(messages):
-        notes.append(f"Left out {len(messages) - len(rows):,} unreadable messages and tombstones.")
+    if unreadable + rowless:
+        notes.append(f"Left out {unreadable + rowless:,} unreadable messages and tombstones.")
     return rows, time_column or TIME_COLUMN, notes
+
+
+def _rows(
+    messages: Batch, parse: Parser, time_column: str | None
+) -> tuple[list[Mapping[str, Any]], int, int]:
+    """Also counts the messages that are unreadable, and those that rightly have no rows."""
+    rows: list[Mapping[str, Any]] = []
+    unreadable = rowless = 0
+    share, random = 1.0, np.random.default_rng(0)
+    for value, seconds in zip(messages.values, messages.seconds.tolist(), strict=True):
+        events = [] if value is None else rows_of(parse(value), marked=True)
+        rowless += not events
+        if not all(isinstance(event, Mapping) for event in events):
+            unreadable += 1
+            continue
+        stamp = {} if time_column else {TIME_COLUMN: iso_time(seconds)}
+        rows += [{**event, **stamp} for event in events if share == 1 or random.random() < share]
+        if len(rows) > 2 * MOST_ROWS:
+            # Messages with many rows each.
+            rows, share = list(compress(rows, random.random(len(rows)) < 0.5)), share / 2
+    return rows, unreadable, rowless
 
 
 def _thinned(batches: Iterable[Batch], share: float) -> Batch:

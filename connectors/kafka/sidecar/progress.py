@@ -10,13 +10,6 @@ from monitor.arrays import Ints
 log = logging.getLogger(__name__)
 
 
-def skip_the_past(member: Consumer, partitions: int) -> None:
-    """Only a new group does. In any other, a partition without an offset is new and wanted."""
-    if not member.committed(every := range(partitions)):
-        # For the other replicas too, or they would take their partitions for new ones.
-        member.commit({at: Commit(end) for at, end in member.ends(every).items()})
-
-
 class StartOffsets:
     """Gives a group its offsets when it is new, and when its topic is. One for the life of a sidecar."""
 

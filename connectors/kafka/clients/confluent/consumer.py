@@ -1,6 +1,7 @@
 """Reading and group membership, through confluent-kafka."""
 
 from collections.abc import Collection
+from functools import cached_property
 from itertools import filterfalse
 from operator import itemgetter
 from typing import Any
@@ -14,16 +15,38 @@ from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
 from connectors.kafka.clients.confluent.calls import connect, native_commits, trying
 from connectors.kafka.clients.connection import TIMEOUT, Connection
 from connectors.kafka.clients.deadline import within_timeout
+from connectors.kafka.clients.read_limit import ReadLimit
 
 PREFETCH_KB = 4 * 1024
 """Two reads' worth. It counts values only, and the library holds about as much again around them."""
+FETCH_BYTES = 32 * 1024
+"""From each broker. The library decompresses all of a fetch at once, and zstd can expand it 5,000 times."""
+ONE_BATCH = 1000
+"""The smallest fetch that the library allows. A broker always gives one whole batch."""
+LARGE_MESSAGE = 8 * 1024
+"""A backlog of messages this large is fetched by the batch, or each pause would waste most of a fetch."""
+BACKLOG_WAIT = 0.005
+"""Seconds to wait for fetches that are known to come, so that small fetches do not make small reads."""
 JOIN_WAIT = 0.05
 
 
 class Consumer:
+    """`client.Consumer` on confluent-kafka. It connects when first used."""
+
     def __init__(self, connection: Connection, topic: str, group: str) -> None:
+        self._connection, self._topic, self._group = connection, topic, group
+        self._membership: client.Membership | None = None
+        self._read_to = np.zeros(0, np.int64)
+        self._limit = ReadLimit(len, Message.partition)
+        self._starts: Offsets = {}
+        self._paused: set[int] = set()
+        self._is_behind = False
+        self._fetch_bytes, self._small_messages = FETCH_BYTES, 0
+
+    @cached_property
+    def _native(self) -> Any:
         own = {
-            "group.id": group,
+            "group.id": self._group,
             "group.protocol": "classic",
             "partition.assignment.strategy": "range",
             "session.timeout.ms": client.SESSION_MS,
@@ -33,15 +56,14 @@ class Consumer:
             "enable.partition.eof": True,
             "auto.offset.reset": "earliest",
             "isolation.level": "read_committed",
-            "max.partition.fetch.bytes": client.FETCH_BYTES,
+            "fetch.max.bytes": self._fetch_bytes,
+            "max.partition.fetch.bytes": self._fetch_bytes,
+            "message.max.bytes": ONE_BATCH,
             "queued.max.messages.kbytes": PREFETCH_KB,
             # The default sleeps for a second whenever the queue is full, which starves a backlog.
             "fetch.queue.backoff.ms": 5,
         }
-        self._native = connect(library.Consumer, connection, own)
-        self._topic, self._group = topic, group
-        self._membership: client.Membership | None = None
-        self._read_to = np.zeros(0, np.int64)
+        return connect(library.Consumer, self._connection, own)
 
     def beginnings(self, partitions: Collection[int]) -> Offsets:
         return self.offsets_at(partitions, library.OFFSET_BEGINNING)
@@ -56,6 +78,7 @@ class Consumer:
         return {place.partition: place.offset for place in found}
 
     def assign(self, starts: Offsets) -> None:
+        self._starts, self._paused = dict(starts), set()
         self._read_to = np.full(max(starts, default=0) + 1, -1)
         with trying(f"read topic {self._topic}"):
             # A pause outlives its assignment.
@@ -63,6 +86,7 @@ class Consumer:
             self._native.assign(self._places(starts))
 
     def pause(self, partitions: Collection[int], paused: bool) -> None:
+        self._paused = self._paused.union(partitions) if paused else self._paused.difference(partitions)
         places = self._places({partition: self._read_to.item(partition) for partition in partitions})
         with trying(f"read topic {self._topic}"):
             if paused:
@@ -76,13 +100,15 @@ class Consumer:
 
     def read(self, wait: float) -> Batch:
         with trying(f"read topic {self._topic}"):
-            messages = self._native.consume(client.READ_AT_MOST, 0)
+            self._size_fetches()
+            messages = self._take()
             if not messages and wait and (messages := self._native.consume(1, wait)):
-                messages += self._native.consume(client.READ_AT_MOST, 0)
+                messages += self._take()
             if any(map(Message.error, messages)):
                 for notice in filter(Message.error, messages):
                     self._note(notice)
                 messages = list(filterfalse(Message.error, messages))
+        self._is_behind = False
         if not messages:
             return EMPTY
         batch = Batch.of(
@@ -94,7 +120,27 @@ class Consumer:
             _headers(messages),
         )
         batch.advance(self._read_to)
+        self._is_behind = bool(self.unread(batch.partitions.item(-1)))
+        self._small_messages = (
+            self._small_messages + len(batch) if self._limit.message_bytes < LARGE_MESSAGE else 0
+        )
         return batch
+
+    def _size_fetches(self) -> None:
+        """Connects anew where another size is needed, since the library's is fixed."""
+        wanted = FETCH_BYTES if self._small_messages >= client.READ_AT_MOST else self._fetch_bytes
+        if self._paused and self._limit.message_bytes >= LARGE_MESSAGE:
+            wanted = ONE_BATCH
+        if wanted != self._fetch_bytes:
+            within_timeout(self.close)
+            self._fetch_bytes = wanted
+            starts = {at: max(start, self._read_to.item(at)) for at, start in self._starts.items()}
+            self._native.assign(self._places(starts))
+            self._native.pause(self._places({at: starts[at] for at in self._paused}))
+
+    def _take(self) -> list[Any]:
+        wait = BACKLOG_WAIT if self._is_behind else 0
+        return self._limit.read(lambda count: self._native.consume(count, wait), len(self._starts))
 
     def _note(self, notice: Any) -> None:
         if notice.error().code() != KafkaError._PARTITION_EOF:
@@ -140,7 +186,8 @@ class Consumer:
             _answered(within_timeout(lambda: self._native.commit(offsets=places, asynchronous=False)))
 
     def close(self) -> None:
-        self._native.close()
+        if (native := vars(self).pop("_native", None)) is not None:
+            native.close()
 
     def _places(self, offsets: Offsets) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition, offset) for partition, offset in offsets.items()]

@@ -17,6 +17,8 @@ from connectors.kafka.clients.deadline import within_timeout
 
 
 class Producer:
+    """`client.Producer` on confluent-kafka."""
+
     def __init__(self, connection: Connection, transactional_id: str | None) -> None:
         self._failures: list[tuple[str, KafkaError]] = []
         failures = self._failures

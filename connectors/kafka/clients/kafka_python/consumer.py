@@ -1,36 +1,50 @@
 """Reading and group membership, through kafka-python."""
 
 from collections.abc import Callable, Collection
-from itertools import chain
+from functools import cached_property
+from itertools import chain, islice
 from operator import attrgetter
 from typing import Any
 
+import numpy as np
 from kafka import ConsumerRebalanceListener, KafkaConsumer, TopicPartition
 
 from connectors.kafka.clients import client
 from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.kafka_python.calls import TIMEOUT_MS, connect, native_commits, trying
+from connectors.kafka.clients.kafka_python.patches import drop_excess_paused
+from connectors.kafka.clients.read_limit import ReadLimit
 
 JOIN_WAIT_MS = 5000
+ASKED_AT_ONCE = 8
+"""The library goes through all partitions to give the position of one."""
 _FIELDS = tuple(map(attrgetter, ("partition", "offset", "timestamp", "key", "value", "headers")))
 
 
 class Consumer(ConsumerRebalanceListener):
+    """`client.Consumer` on kafka-python. It connects when first used."""
+
     def __init__(self, connection: Connection, topic: str, group: str) -> None:
+        self._connection, self._topic, self._group = connection, topic, group
+        self._membership: client.Membership | None = None
+        self._limit = ReadLimit(attrgetter("serialized_value_size"), attrgetter("partition"))
+        self._positions: Offsets = {}
+        """As far as is known, and the longest unconfirmed first."""
+
+    @cached_property
+    def _native(self) -> Any:
         own = {
-            "group_id": group,
+            "group_id": self._group,
             "session_timeout_ms": client.SESSION_MS,
             "heartbeat_interval_ms": client.HEARTBEAT_MS,
             "enable_auto_commit": False,
             "auto_offset_reset": "earliest",
             "isolation_level": "read_committed",
             "max_partition_fetch_bytes": client.FETCH_BYTES,
-            "max_poll_records": client.READ_AT_MOST,
+            "fetch_max_bytes": 16 * client.FETCH_BYTES,
         }
-        self._native = connect(KafkaConsumer, connection, own)
-        self._topic, self._group = topic, group
-        self._membership: client.Membership | None = None
+        return connect(KafkaConsumer, self._connection, own)
 
     def beginnings(self, partitions: Collection[int]) -> Offsets:
         return self._look_up(self._native.beginning_offsets, self._places(partitions))
@@ -51,6 +65,7 @@ class Consumer(ConsumerRebalanceListener):
     def assign(self, starts: Offsets) -> None:
         # Assigning over an assignment would keep its pauses and high-water marks.
         self._native.unsubscribe()
+        self._positions = dict(starts)
         self._native.assign(self._places(starts))
         for place in self._places(starts):
             self._native.seek(place, starts[place.partition])
@@ -59,21 +74,36 @@ class Consumer(ConsumerRebalanceListener):
         (self._native.pause if paused else self._native.resume)(*self._places(partitions))
 
     def read(self, wait: float) -> Batch:
+        waits_ms = iter([wait * 1000])
+
+        def take(count: int) -> list[Any]:
+            return list(chain.from_iterable(self._native.poll(next(waits_ms, 0), count).values()))
+
         with trying(f"read topic {self._topic}"):
-            records = list(chain.from_iterable(self._native.poll(wait * 1000).values()))
-        return Batch.of(len(records), *(map(field, records) for field in _FIELDS)) if records else EMPTY
+            records = self._limit.read(take, len(self._positions))
+            drop_excess_paused(self._native)
+        batch = Batch.of(len(records), *(map(field, records) for field in _FIELDS)) if records else EMPTY
+        lasts = np.flatnonzero(np.diff(batch.partitions, append=-1))
+        self._positions |= zip(
+            batch.partitions[lasts].tolist(), (batch.offsets[lasts] + 1).tolist(), strict=True
+        )
+        self._confirm_positions()
+        return batch
+
+    def _confirm_positions(self) -> None:
+        """Only the library knows of the transaction markers that it has stepped over."""
+        for place in self._places(list(islice(filter(self.unread, self._positions), ASKED_AT_ONCE))):
+            with trying(f"read topic {self._topic}"):
+                position = self._native.position(place, timeout_ms=0)
+            known = self._positions.pop(place.partition)
+            self._positions[place.partition] = known if position is None else position
 
     def position(self, partition: int) -> int | None:
-        with trying(f"read topic {self._topic}"):
-            position: int | None = self._native.position(TopicPartition(self._topic, partition), timeout_ms=0)
-        return position
+        return self._positions[partition]
 
     def unread(self, partition: int) -> int | None:
-        end, position = (
-            self._native.highwater(TopicPartition(self._topic, partition)),
-            self.position(partition),
-        )
-        return None if end is None or position is None else max(end - position, 0)
+        end = self._native.highwater(TopicPartition(self._topic, partition))
+        return None if end is None else max(int(end) - self._positions[partition], 0)
 
     def join(self) -> None:
         self._native.subscribe([self._topic], listener=self)
@@ -98,16 +128,19 @@ class Consumer(ConsumerRebalanceListener):
 
     def committed(self, partitions: Collection[int]) -> client.Commits:
         with trying(f"read the offsets of group {self._group}"):
-            # The consumer's own method asks about one partition at a time.
-            found = self._native._coordinator.fetch_committed_offsets(self._places(partitions), TIMEOUT_MS)
-        return {place.partition: client.Commit(at.offset, at.metadata or "") for place, at in found.items()}
+            found = {
+                place.partition: self._native.committed(place, metadata=True, timeout_ms=TIMEOUT_MS)
+                for place in self._places(partitions)
+            }
+        return {at: client.Commit(kept.offset, kept.metadata or "") for at, kept in found.items() if kept}
 
     def commit(self, commits: client.Commits) -> None:
         with trying(f"commit the offsets of group {self._group}"):
             self._native.commit(native_commits(self._topic, commits), timeout_ms=TIMEOUT_MS)
 
     def close(self) -> None:
-        self._native.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+        if "_native" in vars(self):
+            self._native.close(autocommit=False, timeout_ms=TIMEOUT_MS)
 
     def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition) for partition in partitions]

@@ -1,11 +1,27 @@
 """Faults of kafka-python 3.0 that no setting avoids. pyproject.toml holds the library to that series."""
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 from kafka.net.selector import NetworkSelector
 from kafka.net.transport import KafkaSSLTransport, KafkaTCPTransport
 from kafka.record.default_records import DefaultRecordBatch
+
+MOST_PAUSED_FETCHES = 16
+
+
+def drop_excess_paused(consumer: Any) -> None:
+    """The library keeps a decompressed batch for each paused partition, without limit. It can fetch again."""
+    parsed, unparsed = (
+        consumer._fetcher._paused_partition_records,
+        consumer._fetcher._paused_completed_fetches,
+    )
+    while len(parsed) > MOST_PAUSED_FETCHES:
+        # Or its generator would keep the batch until the garbage collector ran.
+        parsed.popitem()[1].drain()
+    while len(unparsed) > MOST_PAUSED_FETCHES:
+        unparsed.popitem()
 
 
 def patch_library() -> None:
@@ -22,6 +38,7 @@ def patch_library() -> None:
 def _keeping_last_words(receive: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """A broker refuses a login and hangs up. If one read meets both, the library drops the refusal."""
 
+    @wraps(receive)
     def patched(transport: Any) -> Any:
         received, error = receive(transport)
         # The next read meets the closed socket again.
@@ -33,6 +50,7 @@ def _keeping_last_words(receive: Callable[[Any], Any]) -> Callable[[Any], Any]:
 def _reading_any_header_name(read: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """The library takes a header name that is not UTF-8 for corruption, and never reads past it."""
 
+    @wraps(read)
     def patched(batch: Any) -> Any:
         try:
             return read(batch)

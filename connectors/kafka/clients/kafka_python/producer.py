@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import length_hint
+from typing import Any
 
 from kafka import KafkaProducer, errors
 
@@ -11,8 +13,13 @@ from connectors.kafka.clients.connection import TIMEOUT, Connection
 from connectors.kafka.clients.deadline import within_timeout
 from connectors.kafka.clients.kafka_python.calls import TIMEOUT_MS, connect, native_commits, trying
 
+RECORD_OVERHEAD, HEADER_OVERHEAD = 96, 8
+"""Bytes on the wire, at most: a record may be alone in its batch."""
+
 
 class Producer:
+    """`client.Producer` on kafka-python."""
+
     def __init__(self, connection: Connection, transactional_id: str | None) -> None:
         own = {
             "enable_idempotence": True,
@@ -29,19 +36,32 @@ class Producer:
         self._initialised = False
 
     def send(self, outgoing: Sequence[Outgoing]) -> None:
-        sent = []
+        """In parts, since the library puts all that is waiting for a broker into one request."""
+        sent: list[tuple[str, list[Any]]] = []
+        futures: list[Any]
+        send, room = self._native.send, client.REQUEST_BYTES
         for out in outgoing:
+            sent.append((out.topic, futures := []))
+            columns = out.values, out.keys, out.headers, out.partitions, out.milliseconds
             with trying(f"write to topic {out.topic}"):
-                send, futures = self._native.send, []
-                columns = out.values, out.keys, out.headers, out.partitions, out.milliseconds
                 for value, key, headers, partition, millisecond in zip(*columns, strict=True):
+                    size = RECORD_OVERHEAD + length_hint(value) + length_hint(key)
                     # kafka-python reads these two kinds of null but refuses to write them.
                     if headers:
                         headers = [(name, text or b"") for name, text in headers]
+                        size += sum(
+                            HEADER_OVERHEAD + len(name.encode()) + len(text) for name, text in headers
+                        )
                     if value is None and key is None:
                         key = b""
+                    if size > room:
+                        self._confirm(sent)
+                        sent, room = [(out.topic, futures := [])], client.REQUEST_BYTES
+                    room -= size
                     futures.append(send(out.topic, value, key, headers, partition, millisecond or None))
-            sent.append((out.topic, futures))
+        self._confirm(sent)
+
+    def _confirm(self, sent: list[tuple[str, list[Any]]]) -> None:
         # UnknownError means that a batch was split, and its halves are still on their way.
         with (
             trying(f"write to topic {' or '.join(topic for topic, _ in sent)}"),

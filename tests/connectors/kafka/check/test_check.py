@@ -35,7 +35,7 @@ def test_check_names_the_fix_for_each_mismatch(deployment, capsys):
     events = payments(60, seed=1)
     for wrong, fix in [
         ([b"\x00\x00\x00\x00\x01avro"] * 60, "Set --format"),
-        ([{"after": event} for event in events], "dotted paths"),
+        ([{"after": event} for event in events], "demur fit --topic"),
         ([{"country": "PT", "amount": 1.0}] * 60, "--ignore score"),
         ([event | {"amount": "12 EUR"} for event in events], "wrong type or length in 'amount'"),
         ([b'{"country": 620, "amount": 1, "score": 0}'] * 60, "values of 'country' are not in the reference"),

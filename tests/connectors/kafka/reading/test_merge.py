@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from connectors.kafka.clients.batch import Batch
+from connectors.kafka.clients.batch import MESSAGE_OVERHEAD, Batch
 from connectors.kafka.reading import merge
 from connectors.kafka.reading.merge import GRACE, Merger
 from connectors.kafka.reading.token_bucket import BURST, LEARN_RATE, TokenBucket
@@ -37,7 +37,7 @@ def drain(lanes, seed):
         behind -= {at} if read[at] == len(lanes[at]) else set()
         most_held = max(most_held, sum(read) - sum(map(len, released)))
         released.append(merger.release(behind, now=np.inf))
-        paused = merger.too_far_ahead(paused, behind)
+        paused = merger.too_far_ahead(paused)
     return Batch.join(released), most_held
 
 
@@ -71,8 +71,8 @@ def test_wild_timestamps_neither_block_nor_flush_a_partition():
 
 @pytest.mark.parametrize("per_millisecond", [1, 10**9])
 def test_memory_is_bounded_even_when_all_timestamps_are_equal(monkeypatch, per_millisecond):
-    monkeypatch.setattr(merge, "HELD_BYTES", 8000 * merge.MESSAGE_OVERHEAD)
-    monkeypatch.setattr(merge, "LANE_BYTES", 1500 * merge.MESSAGE_OVERHEAD)
+    monkeypatch.setattr(merge, "partition_bytes", lambda _: 2000 * MESSAGE_OVERHEAD)
+    monkeypatch.setattr(merge, "SHUFFLED_BYTES", 2000 * MESSAGE_OVERHEAD)
     lanes = topic(300_000, per_millisecond, seed=1)
     merged, most_held = drain(lanes, seed=1)
     assert_whole_and_in_order(merged, lanes)

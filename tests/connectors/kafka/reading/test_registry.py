@@ -1,13 +1,18 @@
-"""Registry codecs. The registry is a stand-in that serves the one REST route that a reader uses."""
+"""Registry codecs. The registry is a stand-in, for faults, rate limits and contexts that Apicurio lacks."""
 
 import base64
 import io
 import json
+import math
 import threading
+import time
+import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fastavro
 import pytest
+from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry.error import SchemaRegistryError
 from google.protobuf import (
     any_pb2,
     descriptor_pb2,
@@ -18,10 +23,12 @@ from google.protobuf import (
     timestamp_pb2,
 )
 
+from connectors.cli import main
 from connectors.codecs.encoding import Encoding
 from connectors.codecs.protobuf import fields_of, message_class
 from connectors.kafka.clients.client import KafkaTrouble
-from connectors.kafka.reading.codec import parser_for
+from connectors.kafka.reading import framed as framed_module
+from connectors.kafka.reading.codec import parser_for, why_unreadable
 from monitor import InputError
 from tests.support.broker import free_ports
 from tests.support.harness import payments
@@ -58,7 +65,9 @@ EVENT = {"country": "PT", "amount": 12.5, "score": 0.25}
 class Registry(BaseHTTPRequestHandler):
     def do_GET(self):
         schema_id = self.path.partition("?")[0].removeprefix("/schemas/ids/")
-        schema = SCHEMAS.get(schema_id)
+        self.server.asked.append(schema_id)
+        in_context = schema_id == "7" and self.path.endswith("?subject=payments-value")
+        schema = SCHEMAS.get("1" if in_context else schema_id)
         status, body = (
             (200, schema) if schema else (404, {"error_code": 40403, "message": "Schema not found"})
         )
@@ -68,7 +77,14 @@ class Registry(BaseHTTPRequestHandler):
             status, body = 401, {"error_code": 401, "message": "Unauthorized"}
         if self.server.fault:
             status, body = self.server.fault
-        self.send_response(status)
+        is_limited = len(self.server.asked) % self.server.limited_every == 0
+        if time.monotonic() < self.server.closed_until:
+            is_limited, self.server.was_rushed = True, True
+        self.send_response(429 if is_limited else status)
+        if is_limited:
+            self.server.closed_until = time.monotonic() + self.server.retry_after
+            self.send_header("Retry-After", self.server.retry_after)
+            body = {"error_code": 429, "message": "Too many requests"}
         self.end_headers()
         self.wfile.write(json.dumps(body).encode())
 
@@ -80,7 +96,8 @@ class Registry(BaseHTTPRequestHandler):
 def registry(monkeypatch):
     monkeypatch.setenv("DEMUR_REGISTRY_PASSWORD", "loquat-3")
     with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
-        server.fault = None
+        server.fault, server.asked, server.was_rushed = None, [], False
+        server.limited_every, server.retry_after, server.closed_until = math.inf, 1, 0
         server.options = {
             "registry_url": f"http://127.0.0.1:{server.server_port}",
             "registry_username": "reader",
@@ -160,6 +177,9 @@ def test_protobuf_keeps_zeros_nesting_and_field_names(tmp_path):
         "card": {"issuer_country": "PT"},
     }
     assert parse(framed(3, second_message + b"\xff\xff")) is None
+    for indexes, named in {b"\0": "shop.Card", b"\2\0": "shop.Card", b"\4\2\0": "an unknown type"}.items():
+        assert parse(other := framed(3, indexes + b"\n\2PT")) is None
+        assert f"is of {named}, not shop.Payment" in why_unreadable(parse, [other])
     with pytest.raises(InputError, match=r"It has: shop\.Card, shop\.Payment"):
         parser_for(Encoding(format="protobuf", protobuf_descriptor=path, protobuf_message="Payment"))
 
@@ -196,6 +216,8 @@ def test_protobuf_reads_a_nested_message_a_duration_and_an_unknown_any(tmp_path)
     (path := tmp_path / "trip.pb").write_bytes(files.SerializeToString())
     leg = message_class(path, "Trip.Leg")(wait={"seconds": 3, "nanos": 5 * 10**8}, extra={"type_url": "x/Y"})
     assert fields_of(leg) == {"wait": 3.5, "extra": {"type_url": "x/Y", "value": ""}}
+    parse = parser_for(Encoding(format="protobuf", protobuf_descriptor=path, protobuf_message="Trip.Leg"))
+    assert parse(framed(3, b"\4\0\0" + leg.SerializeToString())) == fields_of(leg)
 
 
 def test_the_sidecar_waits_for_a_registry_that_is_down(deployment, registry):
@@ -208,3 +230,69 @@ def test_the_sidecar_waits_for_a_registry_that_is_down(deployment, registry):
     deployment.wait_until_decided()
     assert [decision["reason"] for decision in deployment.decisions()] == [None] * 200 + ["invalid_event"]
     assert "loquat" not in replica.log
+
+
+def test_unknown_ids_and_a_rate_limit_hold_up_no_event_for_long(deployment, registry):
+    registry.limited_every = 150
+    messages = list(map(avro, payments(1500, seed=1)))
+    messages[::5] = [framed(1000 + at % 100, b"x") for at in range(300)]
+    deployment.produce(messages)
+    replica = deployment.start(format="avro", **registry.options)
+    deployment.wait_until_decided()
+    assert [decision["reason"] for decision in deployment.decisions()].count("invalid_event") == 300
+    # With the subject and without, and one again after the pause.
+    assert (len(registry.asked), registry.was_rushed) == (1 + 2 * 100 + 1, False)
+    assert [replica.log.count(f"has no schema {1000 + at}.") for at in range(100)] == [1] * 100
+
+
+def test_a_long_retry_after_is_trouble_and_is_kept(registry):
+    registry.limited_every, registry.retry_after = 1, 3600
+    parse = parser_for(Encoding(format="avro", **registry.options))
+    for _ in range(3):
+        with pytest.raises(KafkaTrouble, match="left alone"):
+            parse(avro(EVENT))
+    assert registry.asked == ["1"]
+
+
+def test_the_library_ignores_retry_after(registry):
+    """When this fails, stop reaching into its HTTP session."""
+    registry.limited_every, registry.retry_after = 1, 3
+    quick = {"max.retries": 1, "retries.wait.ms": 1, "retries.max.wait.ms": 1}
+    with pytest.raises(SchemaRegistryError):
+        SchemaRegistryClient({"url": registry.options["registry_url"], **quick}).get_schema(1)
+    assert registry.was_rushed
+
+
+def test_a_missing_schema_is_asked_for_again_after_a_while(registry, monkeypatch):
+    monkeypatch.setattr(framed_module, "MISSING_FOR", 0)
+    parse, message = parser_for(Encoding(format="avro", **registry.options)), framed(5, avro(EVENT)[5:])
+    assert parse(message) is None
+    monkeypatch.setitem(SCHEMAS, "5", SCHEMAS["1"])
+    assert parse(message) == EVENT
+
+
+def test_the_topic_s_subject_finds_a_schema_in_another_context(registry):
+    encoding, message = Encoding(format="avro", **registry.options), framed(7, avro(EVENT)[5:])
+    assert parser_for(encoding, "payments")(message) == EVENT
+    assert parser_for(encoding, "refunds")(message) is None
+
+
+@pytest.mark.parametrize(
+    ("format_name", "header", "cause"),
+    [
+        ("avro", b"\3\0" + uuid.UUID(int=1).bytes, "AWS Glue's framing"),
+        ("avro", b"\0" + (1).to_bytes(8), "Apicurio's 8-byte schema ids"),
+        ("json", b"\3\0" + uuid.UUID(int=1).bytes, "AWS Glue's framing"),
+    ],
+    ids=["Glue", "Apicurio", "Glue as JSON"],
+)
+def test_another_registry_s_framing_is_named_in_check_and_once_in_the_log(
+    deployment, registry, capsys, format_name, header, cause
+):
+    options = {"format": format_name} | (registry.options if format_name == "avro" else {})
+    deployment.produce([header + avro(event)[5:] for event in payments(50, seed=1)])
+    replica = deployment.start(**options)
+    assert main(deployment.arguments("check", **options)) == 2
+    assert cause in capsys.readouterr().out
+    deployment.wait_until_decided()
+    assert (replica.log.count(cause), registry.asked) == (1, [])

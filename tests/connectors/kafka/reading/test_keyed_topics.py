@@ -1,0 +1,87 @@
+"""A healthy topic keyed by a feature is quiet however Kafka batched, trimmed or stamped it."""
+
+import json
+import time
+from collections import Counter
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from confluent_kafka import Producer
+
+from connectors.kafka.clients.client import library_of
+from connectors.kafka.clients.connection import Connection
+from connectors.kafka.clients.deadline import closing
+from connectors.kafka.reading.history import history
+from connectors.kafka.reading.rewind import Extent
+from tests.support.broker import PATIENCE, wait_until
+from tests.support.harness import COUNTRIES, payments
+
+
+def assert_quiet_until_one_key_surges(deployment, replica, start=None):
+    deployment.wait_until_decided()
+    assert (deployment.alert_states(), replica.metric("demur_drift_active")) == ([], 0)
+    surge = [event for event in payments(20_000, seed=9) if event["country"] == "SE"]
+    deployment.produce(surge, start=start)
+    wait_until(deployment.alert_states, "the surge is seen", deployment.logs)
+
+
+@pytest.mark.parametrize("stamps", ["CreateTime", "LogAppendTime"])
+def test_four_producers_whose_batches_overlap(deployment, stamps):
+    deployment.broker.configure(deployment.input, "message.timestamp.type", stamps)
+    options = {"bootstrap.servers": deployment.broker.address, "linger.ms": 100}
+    producers = [Producer(options) for _ in range(4)]
+    for producer in producers:
+        producer.list_topics(deployment.input, PATIENCE)
+    for at, event in enumerate(payments(16_000, seed=1)):
+        producers[at % 4].produce(
+            deployment.input, json.dumps(event), None, COUNTRIES.index(event["country"])
+        )
+        if at % 100 == 0:
+            time.sleep(0.01)
+    assert [producer.flush(PATIENCE) for producer in producers] == [0] * 4
+    assert_quiet_until_one_key_surges(deployment, deployment.start())
+
+
+def test_partitions_that_retention_has_trimmed_unevenly(deployment):
+    start, events = time.time() - 600, payments(12_000, seed=1)
+    deployment.produce(events, start=start)
+    deployment.broker.trim(deployment.input, {0: 2500, 1: 10, 2: 1000})
+    assert_quiet_until_one_key_surges(deployment, deployment.start(), start + 12)
+
+
+def with_one_stamped_ahead(deployment, start):
+    events = payments(30_000, seed=1)
+    deployment.produce(events[:1000], start=start)
+    deployment.produce([event for event in events if event["country"] == "DE"][:1], start=start + 3000)
+    deployment.produce(events[1000:], start=start + 1)
+    return events
+
+
+def test_a_restart_after_one_event_stamped_far_ahead(deployment):
+    with_one_stamped_ahead(deployment, start := time.time() - 600)
+    first = deployment.start()
+    deployment.wait_until_decided()
+    first.stop()
+    deployment.produce(payments(500, seed=2), start=start + 30)
+    assert_quiet_until_one_key_surges(deployment, deployment.start().ready(), start + 31)
+
+
+@pytest.mark.parametrize("decided", [20_000, 30_000])
+def test_a_replica_reads_back_one_horizon_in_all_partitions_whatever_one_stamp_says(
+    deployment, client, decided
+):
+    events = with_one_stamped_ahead(deployment, time.time() - 600)
+
+    def offsets_after(count):
+        counts = Counter(event["country"] for event in events[:count])
+        return np.array([counts[country] + (country == "DE") for country in COUNTRIES])
+
+    connection = Connection(bootstrap_servers=deployment.broker.address, client=client)
+    with ExitStack() as stack:
+        reader = stack.enter_context(
+            closing(library_of(connection).Consumer(connection, deployment.input, "g"))
+        )
+        starts, ends = history(Extent(reader, 4), reader, {0: int(offsets_after(decided)[0])}, 9216)
+    assert [ends[at] for at in range(4)] == pytest.approx(offsets_after(decided), abs=10)
+    assert [starts[at] for at in range(4)] == pytest.approx(offsets_after(decided - 9216), abs=10)
