@@ -117,7 +117,7 @@ def _is_word(value: Any) -> bool:
 
 def _as_array(value: Any) -> Any:
     with suppress(*UNREADABLE):
-        value = list_of(value) if type(value) is str else value
-        if isinstance(value, list | tuple) and len(value) > SHORT_LIST:
-            return vector_of(value)
+        entries = list_of(value) if type(value) is str else value
+        if isinstance(entries, list | tuple) and len(entries) > SHORT_LIST:
+            return vector_of(entries)
     return value

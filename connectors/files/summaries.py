@@ -64,8 +64,8 @@ def _read(column: Column) -> tuple[Floats, Flags, Flags]:
     if column.dtype != object:
         return numbers_of(column, readable), readable, ~readable
     texts = [value if type(value) is str else "" if value is None else "?" for value in column.tolist()]
-    distinct = set(texts)
-    labels = {text for text in distinct if len(text) < 80 and not text[-1:].isdigit() and _LABEL.search(text)}
+    likely = (text for text in set(texts) if len(text) < 10 or (len(text) < 80 and "total" in text.lower()))
+    labels = set(filter(_LABEL.search, likely))
     labelled = np.fromiter(map(labels.__contains__, texts), np.bool_, len(texts)) if labels else ~readable
     sample = column[:: 1 + len(column) // SAMPLE]
     if np.isfinite(numbers_of(sample, np.ones(len(sample), np.bool_))).any():

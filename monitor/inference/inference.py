@@ -59,8 +59,9 @@ def infer_schema(
         # Counters and bursts show only in time order.
         order = np.argsort(times, kind="stable")
         columns = {name: column[order] for name, column in columns.items()}
-    typed = {name: list(_typed(name, column, asked)) for name, column in columns.items()}
-    typed |= _without_copies(typed, columns, asked)
+    listed = {name.rpartition("[")[0] for name in asked.keys() - columns.keys()}
+    typed = {name: list(_typed(name, column, asked, listed)) for name, column in columns.items()}
+    typed |= _without_copies(typed, columns, asked, listed)
     features, findings = (
         _features(typed),
         tuple(dict.fromkeys(found for each in typed.values() for _, found in each)),
@@ -82,10 +83,10 @@ def _features(typed: dict[str, list[Typed]]) -> tuple[Feature, ...]:
     return tuple(feature for each in typed.values() for feature, _ in each if feature)
 
 
-def _typed(name: str, column: Column, asked: dict[str, str]) -> Iterator[Typed]:
-    """The column, or else each entry of its lists."""
+def _typed(name: str, column: Column, asked: dict[str, str], listed: set[str]) -> Iterator[Typed]:
+    """The column, or else each entry of its lists. `listed` are those of which the user named an entry."""
     option, timed = asked.get(name), "time" in asked.values()
-    by_entry = any(each.rpartition("[")[0] == name for each in asked)
+    by_entry = name in listed
     aside = not option and (isinstance(name, EnvelopeName) or describes_a_change(name))
     if (why := _SET_ASIDE.get(option or "")) or (aside and not by_entry):
         # An envelope has dozens of fields, which need no line each.
@@ -117,7 +118,7 @@ def _found(name: str, column: Column, profile: Profile, option: str | None, time
 
 
 def _without_copies(
-    typed: dict[str, list[Typed]], columns: dict[str, Column], asked: dict[str, str]
+    typed: dict[str, list[Typed]], columns: dict[str, Column], asked: dict[str, str], listed: set[str]
 ) -> dict[str, list[Typed]]:
     """Copied rows make an id or a long tail look like a closed set of values, so look again without them."""
     features = _features(typed)
@@ -125,7 +126,9 @@ def _without_copies(
     rows = originals(Schema(features), columns) if varied else None
     if rows is None:
         return {}
-    return {name: list(_typed(name, columns[name][rows], asked)) for name in columns if name in varied}
+    return {
+        name: list(_typed(name, columns[name][rows], asked, listed)) for name in columns if name in varied
+    }
 
 
 def _named(columns: dict[str, Column], option: str, names: Iterable[str]) -> Iterator[str]:

@@ -57,6 +57,7 @@ def sampled_numbers(profile: Profile, length: int) -> Floats:
 @np.errstate(over="ignore", invalid="ignore")
 def are_unlike(numbers: Floats) -> bool:
     """Whether watching the list whole would miss some entries, or refuse lists that have gaps."""
+    numbers = numbers[:, ~np.isnan(numbers).all(axis=0)]
     whole = np.isfinite(numbers).all(axis=0)
     if whole.mean() < 1 - MOST_BAD_ROWS:
         return True

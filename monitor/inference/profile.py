@@ -1,5 +1,6 @@
 """What a reference column holds, summed up for choosing its type."""
 
+import re
 from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
@@ -19,6 +20,11 @@ from monitor.schema.values import CONTAINERS, UNREADABLE, category_of
 GLANCE = 2000
 """Rows, spread over the column, that settle questions of form, such as whether it holds dates."""
 GLANCED_ENTRIES = 500_000
+
+_LIST_WITH_A_NUMBER = re.compile(
+    r"\s*[\[{](?:.{0,4096}?[,\s])?[-+]?\.?\d[\d.]*+([eE][-+]?\d+)?[,\s\]}]", re.DOTALL
+)
+"""Other text in brackets, such as [20-30] or [redacted], is a label."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +85,7 @@ class Profile:
         return [
             value
             for value in self.glance
-            if isinstance(value, CONTAINERS) or (type(value) is str and value.lstrip()[:1] in ("[", "{"))
+            if isinstance(value, CONTAINERS) or (type(value) is str and _LIST_WITH_A_NUMBER.match(value))
         ]
 
     @property

@@ -48,6 +48,20 @@ def test_a_table_of_training_rows_judges_a_log_that_names_its_inputs(capsys):
     assert "--ignore" not in capsys.readouterr().err
 
 
+def test_the_cells_of_a_csv_response_can_be_named():
+    def capture(rows):
+        answers = logs.as_lines([["yes" if row[2] > 0.5 else "no", row[2]] for row in rows])
+        return logs.captured(logs.as_lines(rows), "CSV", answers)
+
+    write("normal", logs.messages(capture, logs.applicants(600, 0)))
+    assert demur("fit normal -o m.demur --prediction response[0] --score response[1]") == 0
+    outputs = [f for f in reference_file.load("m.demur").schema.features if f.output]
+    assert [(f.name, set(f.categories)) for f in outputs] == [
+        ("response[0]", {"yes", "no"}),
+        ("response[1]", set()),
+    ]
+
+
 def answered(rows):
     scores = [round(0.05 + 0.9 * row[2], 3) for row in rows]
     outputs = [

@@ -44,6 +44,13 @@ COLUMNS = [
     ("nothing", [None] * N, "categorical", "always missing"),
     ("vector", random.normal(size=(N, 8)), "embedding", "8 numbers"),
     ("vector_text", [str(row) for row in random.normal(size=(N, 3)).tolist()], "embedding", "3 numbers"),
+    ("band", ["[20-30]", "[30-40]", "[redacted]"] * (N // 3), "categorical", "3 values"),
+    (
+        "gaps",
+        [[None] * 3 if x > 1 else list(np.sin([9 * x, 70 * x, 300 * x])) for x in NOISE],
+        "embedding",
+        "3",
+    ),
     ("ragged", [[1.0] * (i % 5 + 1) for i in range(N)], None, "varying length"),
     ("tags", [["a", "b"]] * N, None, "lists"),
     ("when", TIMES.to_numpy(), None, "timestamps"),
