@@ -1,0 +1,66 @@
+"""How much of the time a critical page is open, where the model suffers and where it does not.
+
+python -m benchmarks.gate.paging FOLDER
+"""
+
+import contextlib
+import io
+import json
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.datasets import REAL_STREAMS, real_stream
+from benchmarks.gate.served import MODELS, losses, serve
+from connectors import reference_file
+from connectors.cli import main
+
+STRETCH = OUTCOME_DELAY = 1000
+COSTLY, CHEAP = 2.0, 1.1
+"""A stretch's cost over the reference's, from which it should page and up to which it should not."""
+
+
+def pages_of(served):
+    """From `demur replay --json`, without event times."""
+    with tempfile.TemporaryDirectory() as folder, io.TextIOWrapper(io.BytesIO()) as printed:
+        reference, events = Path(folder, "model.demur"), Path(folder, "events.parquet")
+        reference_file.save(served.fit(), reference)
+        served.live["natural"].to_parquet(events, index=False)
+        with contextlib.redirect_stdout(printed):
+            main(["replay", str(reference), str(events), "--json", f"--outcome-delay={OUTCOME_DELAY}"])
+        return json.loads(printed.buffer.getvalue())["pages"]
+
+
+def measure(served):
+    pages, costs = pages_of(served), losses(served.live["natural"]) / losses(served.reference).mean()
+    critical, is_open = [page for page in pages if page["severity"] == "critical"], np.zeros(len(costs))
+    for page in critical:
+        is_open[page["index"] : page["ended_index"]] = 1
+    whole = len(costs) // STRETCH * STRETCH
+    cost, share = (values[:whole].reshape(-1, STRETCH).mean(axis=1) for values in (costs, is_open))
+    return {
+        "costly": np.count_nonzero(cost >= COSTLY),
+        "paged in costly": share[cost >= COSTLY].sum(),
+        "cheap": np.count_nonzero(cost <= CHEAP),
+        "paged in cheap": share[cost <= CHEAP].sum(),
+        "critical pages": len(critical),
+        "warnings": len(pages) - len(critical),
+    }
+
+
+def paging(folder):
+    """Counts of stretches, and how many stretches' worth of them a critical page was open for."""
+    tables = {name: real_stream(folder, name) for name in REAL_STREAMS}
+    rows = {(name, kind): measure(serve(table, kind)) for name, table in tables.items() for kind in MODELS}
+    return pd.DataFrame(rows).T
+
+
+if __name__ == "__main__":
+    results = paging(Path(sys.argv[1]))
+    total = results.sum()
+    print(results.round(1).to_string(), total.round(1).to_string(), sep="\n")
+    for kind in ("costly", "cheap"):
+        print(f"A critical page is open for {total[f'paged in {kind}'] / total[kind]:.1%} of {kind} stretches.")
