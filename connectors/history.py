@@ -65,6 +65,7 @@ class History:
         self.dropped = 0
         """How many ended incidents are no longer kept."""
         self.harm = Harm.HARMLESS
+        self.was_harmful = False
         self.version = 0
         """Grows whenever an incident opens or ends, or a verdict changes."""
         self.situations: list[Situation] = []
@@ -148,6 +149,7 @@ class History:
 
     def _judge(self, harm: Harm, index: int, *, changed: bool = False) -> None:
         changed, self.harm = changed or harm is not self.harm, harm
+        self.was_harmful |= harm is Harm.HARMFUL
         newest = max((entry.incident.onset for entry in self.open.values()), default=None)
         for key, entry in self.open.items():
             since = entry.harmless_since

@@ -144,6 +144,7 @@ class Pipeline:
             categorical=frozenset(feature.name for feature in reference.schema.of_kind(Kind.CATEGORICAL)),
             segment=reference.segment,
             incidents=history.entries,
+            was_harmful=history.was_harmful,
             lingering=history.lingering,
             dropped_incidents=history.dropped,
             peaks=peaks_of(before.peaks if status.reference == before.status.reference else (), status),
@@ -175,8 +176,8 @@ class Pipeline:
         monitor, index = self.monitor, max(self.monitor.events - 1, 0)
         if self._rejoining:
             self._rejoining = False
-            self.history.rejoin(monitor._reporter.incidents, index, alert_is_on=monitor.status().drift_active)
-        self.history.update(monitor._reporter.incidents, monitor.harm, index)
+            self.history.rejoin(monitor.incidents, index, alert_is_on=monitor.status().drift_active)
+        self.history.update(monitor.incidents, monitor.harm, index)
 
     def _note_arrival(self, timestamps: Floats | None) -> None:
         if timestamps is not None and self.snapshot.live:

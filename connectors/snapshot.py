@@ -34,6 +34,8 @@ class Snapshot:
     segment: str | None = None
     incidents: tuple[Entry, ...] = ()
     """Those that have ended, then those that are open."""
+    was_harmful: bool = False
+    """Whether the verdict has ever been harmful."""
     lingering: Entry | None = None
     """One that has ended, and whose harm still shows."""
     dropped_incidents: int = 0

@@ -63,4 +63,6 @@ if __name__ == "__main__":
     total = results.sum()
     print(results.round(1).to_string(), total.round(1).to_string(), sep="\n")
     for kind in ("costly", "cheap"):
-        print(f"A critical page is open for {total[f'paged in {kind}'] / total[kind]:.1%} of {kind} stretches.")
+        print(
+            f"A critical page is open for {total[f'paged in {kind}'] / total[kind]:.1%} of {kind} stretches."
+        )

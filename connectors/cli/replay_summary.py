@@ -75,7 +75,8 @@ def _incidents(groups: Sequence[Sequence[Line]]) -> Table:
     table = Table("Began", "Ended", "Harm", "Magnitude", "What changed", box=None, pad_edge=False)
     table.columns[-2].justify = "right"
     for lines in groups:
-        first, rest = lines[0], dict.fromkeys(line.feature for line in lines[SHOWN_CHANGES:])
+        first, shown = lines[0], {line.feature for line in lines[:SHOWN_CHANGES]}
+        rest = dict.fromkeys(line.feature for line in lines if line.feature not in shown)
         changes = [f"{line.feature}: {line.change}" for line in lines[:SHOWN_CHANGES]]
         changes += [f"also {', '.join(rest)}"] if rest else []
         began, ended = (place.replace(", ", "\n") for place in (first.began, first.ended or "open"))

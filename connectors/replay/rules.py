@@ -104,14 +104,17 @@ class Rules:
                 for name, holds in (
                     ("needs", entry.is_open and entry.needs_a_person),
                     ("harmful", entry.harm is Harm.HARMFUL),
-                    ("suspect", entry.suspect and entry.harm is Harm.UNKNOWN),
+                    ("unknown", entry.harm is Harm.UNKNOWN),
+                    ("suspect", entry.suspect),
                 ):
                     held[name, key, onset] += [(start, end)] * holds
         for key, onset in dict.fromkeys(each[1:] for each in held):
-            needs, harmful, suspect = (
-                merged(held[name, key, onset]) for name in ("needs", "harmful", "suspect")
+            needs, harmful, unknown, suspect = (
+                merged(held[name, key, onset]) for name in ("needs", "harmful", "unknown", "suspect")
             )
-            costly = merged([*harmful, *both(suspect, self._excess["drift"])])
+            refusing = both(unknown, self._excess["drift"])
+            blamed = [(start, stretch[1]) for stretch in refusing for start, _ in both([stretch], suspect)]
+            costly = merged([*harmful, *blamed])
             for name, when in (("DemurDrift", needs), ("DemurCostlyDrift", costly)):
                 yield from (Firing(name, ("drift", onset), key[0], each) for each in self._fire(name, when))
 
@@ -132,8 +135,12 @@ class Rules:
             surely = refused > allowed + np.sqrt(allowed) + 2
             slowly = surely.any(axis=0) & (refused[middle] > allowed[middle]) & (events[middle] < SLOW_EVENTS)
             excess = surely[0] | slowly
-            self._excess[concern] = where(moments, excess)
-            self._nearly_all[concern] = where(moments, excess & (refused[0] > NEARLY_ALL * events[0]))
+            # Without the waits, a share that hovers at its limit would page each time that it crossed.
+            gap = 0 if self._traffic.timed else windows[0]
+            self._excess[concern] = merged(where(moments, excess), gap)
+            self._nearly_all[concern] = merged(
+                where(moments, excess & (refused[0] > NEARLY_ALL * events[0])), gap
+            )
 
     def _silences(self, pauses: Pauses) -> Iterator[Stretch]:
         moments, counts, told = self._traffic.moments, np.diff(self._traffic.totals[0]), 0

@@ -25,10 +25,11 @@ def where(moments: Floats, holds: Flags) -> Stretches:
     return merged(zip(edges[::2], edges[1::2], strict=True))
 
 
-def merged(stretches: Iterable[Stretch]) -> Stretches:
+def merged(stretches: Iterable[Stretch], gap: float = 0) -> Stretches:
+    """In order, with those joined that are at most `gap` apart."""
     whole: Stretches = []
     for start, end in sorted(stretch for stretch in stretches if stretch[0] < stretch[1]):
-        if whole and start <= whole[-1][1]:
+        if whole and start <= whole[-1][1] + gap:
             whole[-1] = (whole[-1][0], max(end, whole[-1][1]))
         else:
             whole.append((start, end))

@@ -101,6 +101,12 @@ groups:
               and on (stream) stream:demur_current_decisions:increase{window="30m"} < 600
             )
           )
+      # Refusals are put down to the suspect incidents, and stay so while they last.
+      - record: incident:demur_incident_causes_refusals:max
+        expr: |
+          max by (stream, feature, kind) (demur_incident_harm{verdict="unknown"})
+          and on (stream) stream:demur_excess_refusals:ratio{concern="drift"}
+          and on (stream, feature, kind) (demur_incident_suspect == 1 or incident:demur_incident_causes_refusals:max)
       - record: stream:demur_consumer_lag:sum
         expr: sum by (stream) (demur_consumer_lag)
 
@@ -119,12 +125,8 @@ groups:
 
       - alert: DemurCostlyDrift
         expr: |
-          incident:demur_current_incident_magnitude:max and on (stream, feature, kind) (
-            demur_incident_harm{verdict="harmful"}
-            or demur_incident_harm{verdict="unknown"}
-            and ignoring (verdict) demur_incident_suspect == 1
-            and on (stream) stream:demur_excess_refusals:ratio{concern="drift"}
-          )
+          incident:demur_current_incident_magnitude:max and on (stream, feature, kind)
+          (demur_incident_harm{verdict="harmful"} or incident:demur_incident_causes_refusals:max)
         for: 10m
         keep_firing_for: 15m
         labels: {severity: critical, concern: drift}

@@ -13,8 +13,10 @@ from monitor.views.memory import Memory
 KEPT_ENDED = 10_000
 TOGETHER_SECONDS = 5.0
 """On a fast stream, one release reaches its producers thousands of events apart."""
+TOGETHER_EVENTS = 2048
+"""An incident that is found later than this after another is news, whenever it began."""
 REWORD_GROWTH = 1.2
-"""Wording a change takes a sort, so it is redone only when the magnitude has grown by this factor."""
+"""Wording a change takes a sort, so it waits until its magnitude grows so much, or its age doubles."""
 
 Key = tuple[str, ChangeKind]
 Moment = tuple[int, float | None]
@@ -37,8 +39,8 @@ def moment_of(memory: Memory, age: int = 1) -> Moment:
 def began_together(earlier: Incident, later: Incident) -> bool:
     """Whether `later` may have begun before `earlier` was opened. A start is known to about half its age."""
     doubt = max((later.index - later.began_index) // 2, BLOCK)
-    if later.began_index - doubt <= earlier.index and later.index >= earlier.began_index:
-        return later.began_index + 2 * doubt >= earlier.began_index
+    if later.began_index - doubt <= earlier.index and later.index - earlier.index <= TOGETHER_EVENTS:
+        return True
     if earlier.time is None or later.time is None:
         return False
     return abs(later.time - earlier.time) <= TOGETHER_SECONDS
@@ -51,7 +53,7 @@ class Incidents:
         self._tolerance, self._memory, self._describe = tolerance, memory, describe
         self._open: dict[Key, Incident] = {}
         self._last_evidence: dict[Key, int] = {}
-        self._worded_at: dict[Key, float] = {}
+        self._worded_at: dict[Key, tuple[float, int]] = {}
         self._onsets = self._block = 0
         self.ended: deque[Incident] = deque(maxlen=KEPT_ENDED)
         self.ended_count = 0
@@ -100,17 +102,23 @@ class Incidents:
         if onset is None:
             self._onsets += 1
         self._open[key] = replace(new, onset=self._onsets if onset is None else onset)
-        self._last_evidence[key], self._worded_at[key] = self._block, change.magnitude
+        self._last_evidence[key], self._worded_at[key] = self._block, (change.magnitude, change.age)
 
     def _continue(self, change: Change) -> None:
-        key = key_of(change)
+        key, own = key_of(change), self._open[key_of(change)]
         if change.magnitude > self._tolerance * HYSTERESIS:
             self._last_evidence[key] = self._block
-        if change.magnitude > self._worded_at.get(key, 0) * REWORD_GROWTH:
-            self._open[key] = replace(self._open[key], change=self._describe(*key))
-            self._worded_at[key] = change.magnitude
-        if change.magnitude > self._open[key].magnitude:
-            self._open[key] = replace(self._open[key], magnitude=change.magnitude)
+        magnitude, age = self._worded_at.get(key, (0, 0))
+        is_due = change.magnitude > magnitude * REWORD_GROWTH or change.age >= 2 * age
+        # An incident that is fading keeps the words of its height.
+        if is_due and change.magnitude * REWORD_GROWTH >= own.magnitude:
+            own, self._worded_at[key] = (
+                replace(own, change=self._describe(*key)),
+                (change.magnitude, change.age),
+            )
+        self._open[key] = (
+            replace(own, magnitude=change.magnitude) if change.magnitude > own.magnitude else own
+        )
 
     def _end(self, keys: Iterable[Key]) -> None:
         for key in keys:

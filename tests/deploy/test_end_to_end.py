@@ -7,17 +7,23 @@ from contextlib import ExitStack, closing
 
 import numpy as np
 
-from connectors.demo.payments import INCIDENTS, reference_table
+from connectors.demo.fraud_model import served
+from connectors.demo.payments import INCIDENTS
 from connectors.demo.producer import Act, Traffic
 from connectors.pipeline import Pipeline
 from connectors.web.server import DEFAULT_PORT, serve
-from monitor import Monitor, Outcomes, Reference
+from monitor import Monitor, Reference
 from tests.support.containers import SERVICES, Host
 from tests.support.programs import DEPLOY, alertmanager, eventually, get, prometheus, query, webhook
 
 DASHBOARD = json.loads((DEPLOY / "grafana/dashboards/demur.json").read_text())
 VARIABLES = {"$stream": "payments", "$feature": "amount", "$__rate_interval": "10s", "$__range": "1m"}
-NEED_OPTIONS = {"Muted", "Magnitude by segment", "Realised cost and its bound", "Outcomes"}
+NEED_OPTIONS = {
+    *("Muted", "Magnitude by segment", "Realised cost and its bound", "Outcomes"),
+    *("Cost with the gate", "Cost without the gate", "Cost added by each feature"),
+    *("Accuracy, or MAE", "Precision and recall", "ROC AUC, or RMSE"),
+}
+CENTS = next(incident for incident in INCIDENTS if incident.feature == "amount")
 
 
 def panels_without_data(address, wanted):
@@ -57,12 +63,12 @@ def test_a_drift_in_kafka_pages_fills_the_dashboard_and_resolves(broker, tmp_pat
         produce_until(None, lambda: traffic.sent >= 3000 and query(server, "demur_c2st_accuracy > 0"))
         assert not query(server, "ALERTS{concern='drift'}")
 
-        page = produce_until(INCIDENTS[0], lambda: notified("DemurCostlyDrift", "firing"))[0]
+        page = produce_until(CENTS, lambda: notified("DemurCostlyDrift", "firing"))[0]
         assert page["labels"]["stream"] == "payments"
         assert page["annotations"]["features"].startswith("amount (")
         assert "## DemurCostlyDrift" in get(page["annotations"]["runbook_url"])
-        produce_until(INCIDENTS[0], lambda: notified("DemurDrift", "firing"))
-        produce_until(INCIDENTS[0], lambda: not panels_without_data(server, lambda t: t not in NEED_OPTIONS))
+        produce_until(CENTS, lambda: notified("DemurDrift", "firing"))
+        produce_until(CENTS, lambda: not panels_without_data(server, lambda t: t not in NEED_OPTIONS))
         for variable in DASHBOARD["templating"]["list"][1:]:
             selector, label = variable["query"].removeprefix("label_values(")[:-1].rsplit(", ", 1)
             choices = query(server, selector.replace("$stream", "payments"))
@@ -76,12 +82,15 @@ def test_a_drift_in_kafka_pages_fills_the_dashboard_and_resolves(broker, tmp_pat
 
 
 def test_the_panels_that_need_options_have_data(tmp_path):
-    table = reference_table()
-    monitor = Monitor(Reference.fit(table, segment="channel"), mute=("items",))
+    random = np.random.default_rng(0)
+    seen, later = served(random, 10_000)
+    model = {"prediction": "blocked", "score": "fraud_score", "label": "fraud", "cost": "loss"}
+    monitor = Monitor(Reference.fit(seen | later, segment="channel", **model), mute=("account_age_days",))
     pipeline = Pipeline(monitor, "payments")
-    pipeline.outcomes = Outcomes(monitor.settings, mean_cost=1)
-    decisions = pipeline.decide(monitor.encode(table | {"amount": np.roll(table["amount"], 1) * 3})[:2048])
-    pipeline.outcomes.add(decisions, np.ones(2048))
+    seen, later = served(random, 2048, CENTS)
+    pipeline.outcomes, ids = monitor.outcomes, np.arange(2048)
+    monitor.outcomes.expect(ids, pipeline.decide(monitor.encode(seen)))
+    monitor.outcomes.record(ids, later["loss"], labels=later["fraud"])
     pipeline.publish()
     with (
         serve(pipeline, port=0) as url,

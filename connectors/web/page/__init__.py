@@ -11,7 +11,7 @@ from connectors.snapshot import Snapshot
 from connectors.vitals import Vitals
 from connectors.web.page.charts import cell_chart, timeline_chart
 from connectors.web.page.costs import cost_sentences, gate_costs, performance_table, settings_tried
-from connectors.web.page.incidents import Places, foremost, harm_sentences, onsets
+from connectors.web.page.incidents import Places, does_it_hurt, foremost, onsets
 from connectors.web.page.words import counted, listed, moment, sentence, times
 from connectors.web.redaction import without_values
 from connectors.web.state import State, states_of
@@ -82,7 +82,7 @@ def _context(
         "places": places,
         "foremost": lines,
         "onsets": onsets(snapshot, places),
-        "harm": list(harm_sentences(snapshot)),
+        "harm": does_it_hurt(snapshot),
         "reasons": REASONS,
         "model": model,
         "performance": model and performance_table(model, live=snapshot.live),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from connectors.snapshot import Snapshot
 from connectors.web.page.words import counted, times
 from monitor.alerts.wording import numbers
+from monitor.feedback.outcomes import OutcomeStatus
 from monitor.performance import Band, ModelStatus
 from monitor.tradeoff import TradeoffPoint
 
@@ -73,15 +74,16 @@ def gate_costs(model: ModelStatus | None, *, live: bool) -> tuple[float, float, 
 
 
 def settings_tried(trials: Sequence[TradeoffPoint], price: float) -> list[Setting]:
-    costs = [trial.cost for trial in trials if math.isfinite(trial.cost)]
-    cheapest, dearest = min(costs, default=0), max(costs, default=0) or 1
+    known = [trial for trial in trials if math.isfinite(trial.cost)]
+    cheapest = min(known, key=lambda trial: (trial.cost, trial.abstain_cost != price), default=None)
+    dearest = max((trial.cost for trial in known), default=0) or 1
     return [
         Setting(
             f"{trial.abstain_cost:g}" if math.isfinite(trial.abstain_cost) else "no gate",
             trial,
             100 * trial.cost / dearest if math.isfinite(trial.cost) else 0,
             trial.abstain_cost == price,
-            trial.cost == cheapest,
+            trial is cheapest,
         )
         for trial in trials
     ]
@@ -96,6 +98,14 @@ def cost_sentences(snapshot: Snapshot, trials: Sequence[TradeoffPoint]) -> Itera
             f"Over all events, the realised cost was {times(own.cost)} the reference's, abstentions "
             f"included, against {times(trials[-1].cost)} with no gate."
         )
+    # With a model, its own figures and the verdict on harm say this better.
+    if not snapshot.status.model:
+        yield from _latest_costs(snapshot, outcomes)
+    if outcomes.invalid:
+        yield f"Outcomes left out as unreadable or negative: {outcomes.invalid:,}."
+
+
+def _latest_costs(snapshot: Snapshot, outcomes: OutcomeStatus) -> Iterator[str]:
     if math.isnan(outcomes.realised_cost):
         yield "Too few accepted events have an outcome to tell the latest cost."
     else:
@@ -110,8 +120,6 @@ def cost_sentences(snapshot: Snapshot, trials: Sequence[TradeoffPoint]) -> Itera
             f"Cost alerts: {outcomes.alerts_fired:,}. The latest {verb} at outcome {last.outcomes:,} of "
             f"{outcomes.counted:,} from accepted events, when they cost {times(last.cost)}."
         )
-    if outcomes.invalid:
-        yield f"Outcomes left out as unreadable or negative: {outcomes.invalid:,}."
 
 
 def _texts(name: str, band: Band | None) -> tuple[str, str]:

@@ -1,13 +1,12 @@
 """Incidents in words: what changed, since when, and whether it hurts."""
 
 import time
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
 from connectors.history import Entry
 from connectors.snapshot import Snapshot
-from connectors.web.page.words import duration, moment
+from connectors.web.page.words import duration, listed, moment
 from monitor.arrays import Ints
 from monitor.performance import Harm
 
@@ -53,7 +52,7 @@ def onsets(snapshot: Snapshot, places: Places) -> list[list[Line]]:
 
 
 def foremost(snapshot: Snapshot, places: Places) -> list[Line]:
-    """What a reader should see first: on a live stream what is open, and of that what hurts or is new."""
+    """One for each feature, in the order to be read: on a live stream those open, harmful or new first."""
 
     def urgency(entry: Entry) -> tuple[object, ...]:
         own = entry.incident
@@ -63,34 +62,37 @@ def foremost(snapshot: Snapshot, places: Places) -> list[Line]:
         return entry.was_harmful, own.magnitude * length
 
     entries = (snapshot.live and snapshot.open_incidents) or snapshot.incidents
-    return [_line(entry, places) for entry in sorted(entries, key=urgency, reverse=True)]
+    firsts: dict[str, Entry] = {}
+    for entry in sorted(entries, key=urgency, reverse=True):
+        firsts.setdefault(entry.incident.feature, entry)
+    return [_line(entry, places) for entry in firsts.values()]
 
 
-def harm_sentences(snapshot: Snapshot) -> Iterator[str]:
-    """The first is the answer."""
-    model, outcomes = snapshot.status.model, snapshot.outcomes
-    when = "" if snapshot.live else " at the end"
-    if snapshot.status.harm is Harm.HARMFUL:
-        yield f"Yes{when}."
-        yield "Outcomes, or else the estimate, put the cost surely above its usual range."
-    elif snapshot.status.harm is Harm.UNKNOWN:
-        yield f"Not known{when}."
-        if outcomes or (model and model.realised.events):
-            yield "The outcomes since the drift began do not settle it. Label some of the review sample."
-        elif model:
-            yield "The estimate shows no sure rise, but only outcomes can clear a drift."
-        else:
-            yield "Fit with --prediction and --label, and supply outcomes, to find out."
-    elif snapshot.status.drift_active:
-        yield f"No{when}."
-        yield "Outcomes since the drift began put cost within its usual range."
-    elif not snapshot.live and any(entry.harm is Harm.UNKNOWN for entry in snapshot.incidents):
-        yield "Not known."
-        yield "Too few outcomes came during the drift to tell."
-    else:
-        yield f"No sign of it{when}."
-    if not snapshot.live and (harmful := sum(entry.was_harmful for entry in snapshot.incidents)):
-        yield f"Judged harmful: {harmful:,} of the file's {len(snapshot.incidents):,} incidents."
+def does_it_hurt(snapshot: Snapshot) -> tuple[str, str]:
+    """The answer, and its ground."""
+    status, when = snapshot.status, "" if snapshot.live else ", at the end"
+    if status.harm is Harm.HARMFUL:
+        return f"Yes{when}.", "Outcomes, or else the estimate, put the cost surely above its usual range."
+    if not snapshot.live and snapshot.was_harmful:
+        harmful = listed(entry.incident.feature for entry in snapshot.incidents if entry.was_harmful)
+        return (
+            "Yes, for a time.",
+            f"The cost rose surely above its usual range{f', with {harmful}' * bool(harmful)}.",
+        )
+    if snapshot.live and not status.drift_active:
+        return "Not now.", "The drift is over."
+    if status.harm is Harm.HARMLESS and (
+        snapshot.live or all(e.harm is Harm.HARMLESS for e in snapshot.incidents)
+    ):
+        return "No.", "Outcomes since the drift began put the cost within its usual range."
+    if snapshot.outcomes and snapshot.outcomes.counted:
+        return (
+            "Not known.",
+            "The outcomes since the drift began do not settle it. Label some of the review sample.",
+        )
+    if status.model:
+        return "Not known.", "The estimate shows no sure rise, but only outcomes can clear a drift."
+    return "Not known.", "Fit with --prediction and --label, and supply outcomes, to find out."
 
 
 def _line(entry: Entry, places: Places) -> Line:

@@ -60,13 +60,14 @@ def test_a_fault_in_twenty_columns_is_one_onset():
         live[f"x{at}"][3000:] = np.nan if at % 2 else live[f"x{at}"][3000:] + 0.5 + at / 10
     gate = Monitor(Reference.fit(table(6000, 0, width=24)))
     gate.observe(live)
-    assert {each.feature for each in every(gate)} >= {f"x{at}" for at in range(20)}
-    assert len({each.onset for each in every(gate)}) == 1
+    found = {(each.feature, each.onset) for each in every(gate)}
+    broken = {f"x{at}" for at in range(20)}
+    assert {pair for pair in found if pair[0] in broken} == {(name, 1) for name in broken}
 
 
 def with_new_region(share, seed):
     live = table(12_000, seed)
-    live["region"][np.random.default_rng(seed).random(12_000) < share] = "Mars"
+    live["region"][np.random.default_rng(seed + 100).random(12_000) < share] = "Mars"
     return live
 
 
