@@ -3,7 +3,9 @@
 import json
 import subprocess
 import sys
+import time
 from contextlib import ExitStack, closing
+from urllib.request import Request
 
 import numpy as np
 
@@ -56,19 +58,27 @@ def test_a_drift_in_kafka_pages_fills_the_dashboard_and_resolves(broker, tmp_pat
         def produce_until(incident, look):
             return eventually(lambda: list(traffic.perform(Act(500, incident))) and look())
 
-        def notified(name, status):
+        def notified(name, status, **labels):
             alerts = (alert for _, _, body in received for alert in body["alerts"])
-            return [a for a in alerts if (a["labels"]["alertname"], a["status"]) == (name, status)]
+            wanted = (labels | {"alertname": name}).items()
+            return [a for a in alerts if a["status"] == status and a["labels"].items() >= wanted]
 
         produce_until(None, lambda: traffic.sent >= 3000 and query(server, "demur_c2st_accuracy > 0"))
         assert not query(server, "ALERTS{concern='drift'}")
 
-        page = produce_until(CENTS, lambda: notified("DemurCostlyDrift", "firing"))[0]
+        page = produce_until(CENTS, lambda: notified("DemurCostlyDrift", "firing", feature="amount"))[0]
         assert page["labels"]["stream"] == "payments"
+        assert abs(int(page["labels"]["onset"]) - time.time()) < 600
         assert page["annotations"]["features"].startswith("amount (")
         assert "## DemurCostlyDrift" in get(page["annotations"]["runbook_url"])
         produce_until(CENTS, lambda: notified("DemurDrift", "firing"))
-        produce_until(CENTS, lambda: not panels_without_data(server, lambda t: t not in NEED_OPTIONS))
+        headers = {"Content-Type": "application/json"}
+        asking = Request(f"http://127.0.0.1:{host.port}/decide", b'{"amount": 20}', headers)
+
+        def filled():
+            return get(asking) and not panels_without_data(server, lambda title: title not in NEED_OPTIONS)
+
+        produce_until(CENTS, filled)
         for variable in DASHBOARD["templating"]["list"][1:]:
             selector, label = variable["query"].removeprefix("label_values(")[:-1].rsplit(", ", 1)
             choices = query(server, selector.replace("$stream", "payments"))
