@@ -1,0 +1,76 @@
+"""Memory on a backlog that compresses well, and the size of requests, on Apache Kafka."""
+
+import json
+import re
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+from confluent_kafka import Producer
+
+from connectors.kafka.clients.batch import Outgoing
+from connectors.kafka.clients.client import library_of
+from connectors.kafka.clients.connection import Connection
+from connectors.kafka.clients.deadline import closing
+from tests.support.broker import PATIENCE, ApacheKafka
+from tests.support.harness import payments, read
+
+EVENT_HUBS_REQUEST = 1_046_528
+
+
+@pytest.fixture(scope="module", params=[(64, 20_000, 16_000), (4, 100_000, 6000)], ids=["wide", "large"])
+def backlog(apache_kafka, request):
+    """320 or 600 MB of padded events, in a few megabytes of zstd."""
+    partitions, padding, count = request.param
+    topic, start = apache_kafka.topic(partitions), int(time.time() - 600) * 1000
+    producer = Producer(
+        {"bootstrap.servers": apache_kafka.address, "compression.type": "zstd", "linger.ms": 1000}
+    )
+    producer.list_topics(topic, PATIENCE)
+    pad = b', "pad": "%s"}' % (b"x" * padding)
+    events = payments(count, seed=1)
+    for partition in range(partitions):
+        for at in range(partition, count, partitions):
+            producer.produce(
+                topic, json.dumps(events[at])[:-1].encode() + pad, None, partition, timestamp=start + at
+            )
+        assert producer.flush(PATIENCE) == 0
+    return topic, count
+
+
+@pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads the peak memory from /proc")
+def test_memory_is_bounded_however_well_a_backlog_compresses(deployment, backlog):
+    topic, count = backlog
+    replica = deployment.start(input_topic=topic)
+    replica.wait_until(lambda: replica.metric("demur_decisions_total") == count, "all is decided")
+    status = Path(f"/proc/{replica.process.pid}/status").read_text()
+    assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 450_000
+    replica.stop()
+    assert len({(decision["partition"], decision["offset"]) for decision in deployment.decisions()}) == count
+
+
+def write(broker, client, topic, values):
+    connection, count = Connection(bootstrap_servers=broker.address, client=client), len(values)
+    partitions, headers = (np.arange(count) % 16).tolist(), [[("trace", b"x" * 100)]] * count
+    with closing(library_of(connection).Producer(connection, None)) as producer:
+        producer.send([Outgoing(topic, partitions, [None] * count, values, headers, [0] * count)])
+    assert sorted(message.value() for message in read(broker, topic)) == sorted(values)
+
+
+@pytest.fixture(scope="module")
+def strict_broker(apache_kafka, tmp_path_factory):
+    """Hangs up on a large request, as Azure Event Hubs does."""
+    limit = {"socket.request.max.bytes": EVENT_HUBS_REQUEST}
+    with ApacheKafka(tmp_path_factory.mktemp("strict"), **limit) as kafka:
+        yield kafka
+
+
+def test_requests_stay_within_a_megabyte(strict_broker, client):
+    write(strict_broker, client, strict_broker.topic(16), [b"%500d" % at for at in range(8000)])
+    assert "InvalidReceiveException" not in (strict_broker.folder / "broker.log").read_text()
+
+
+def test_a_larger_message_is_still_written_where_the_topic_allows_it(apache_kafka, client):
+    topic = apache_kafka.topic(16, max_message_bytes=4_000_000)
+    write(apache_kafka, client, topic, [b"before", b"x" * 3_000_000, b"after"])
