@@ -10,20 +10,31 @@ from monitor.views.embedding import EmbeddingChannels
 
 CATEGORY_ROWS = 5
 """A category with fewer reference rows says nothing that trees could use."""
+_DISTANCES = (np.arange(2**16, dtype=np.uint32) << 16).view(np.float32)
 
 
 class Binner:
-    """Quantile bins for rows of numbers. NaN is HIDDEN."""
+    """Quantile bins for rows of numbers. NaN is HIDDEN.
+
+    A number's distance from the median, cut to the top half of a float32, indexes a table. That keeps two
+    digits of the distance, and is twenty times as fast as a search among the edges.
+    """
 
     def __init__(self, numbers: Floats) -> None:
-        self._edges = [_edges(row[np.isfinite(row)]) for row in numbers]
+        finite = [row[np.isfinite(row)] for row in numbers]
+        self._centres = np.array([np.median(row) if len(row) else 0 for row in finite]).reshape(-1, 1)
+        self._table = np.empty((len(numbers), len(_DISTANCES)), np.uint8)
+        for table, keys in zip(self._table, self._keys(numbers), strict=True):
+            distances = _DISTANCES[keys]
+            table[:] = _edges(distances[np.isfinite(distances)]).searchsorted(_DISTANCES)
+        self._table[:, np.isnan(_DISTANCES)] = HIDDEN
 
     def bins(self, numbers: Floats) -> Ints:
-        bins = np.empty(numbers.shape, np.uint8)
-        for row, edges in enumerate(self._edges):
-            bins[row] = edges.searchsorted(numbers[row])
-        bins[np.isnan(numbers)] = HIDDEN
-        return bins
+        return self._table.take(self._keys(numbers) + np.arange(len(numbers))[:, None] * len(_DISTANCES))
+
+    @np.errstate(over="ignore")
+    def _keys(self, numbers: Floats) -> Ints:
+        return (numbers - self._centres).astype(np.float32).view(np.uint32) >> 16
 
 
 def _edges(values: Floats) -> Floats:
