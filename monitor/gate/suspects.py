@@ -20,7 +20,7 @@ class Suspects:
     """Of the events in a cell with ratio w, a share 1 - 1 / w is in excess, and so may be wrong."""
 
     views: Ints = field(default_factory=lambda: np.empty(0, np.intp))
-    """The active views of the features that the drift names."""
+    """The active views of single features."""
     features: tuple[str, ...] = ()
     chances: Floats = field(default_factory=lambda: np.empty((0, CELLS)))
     lookup: Lookup = field(default_factory=Lookup)
@@ -32,7 +32,8 @@ class Suspects:
         active = np.flatnonzero(forecast.active & views.gating)
         chances = 1 - 1 / forecast.ratios[active].clip(1)
         named = np.array([views.features[view] in drift.features for view in active], bool)
-        kept = named & (chances.max(axis=1) > SUSPECT)
+        # A feature's fault disturbs its neighbours' residuals too, so only a named one is judged by those.
+        kept = (named | views.own[active]) & (chances.max(axis=1) > SUSPECT)
         names = tuple(str(views.features[view]) for view in active[kept])
         return Suspects(active[kept], names, np.where(chances > SUSPECT, chances, 0)[kept], lookup)
 

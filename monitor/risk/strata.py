@@ -13,4 +13,6 @@ STRATA = int(np.prod(SHAPE))
 
 def stratum_of(cost: Floats, added: Floats, price: Floats, price_edges: Floats) -> Ints:
     pairs = (cost, COST_EDGES), (added, ADDED_EDGES), (price, price_edges)
-    return np.ravel_multi_index([np.sum(values > edges[:, None], axis=0, dtype=np.uint8) for values, edges in pairs], SHAPE)
+    return np.ravel_multi_index(
+        [np.sum(values > edges[:, None], axis=0, dtype=np.uint8) for values, edges in pairs], SHAPE
+    )
