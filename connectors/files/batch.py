@@ -55,6 +55,8 @@ class Batch:
     """Each row's place in its message, where some message has several."""
     rowless: int = 0
     """How many messages since the last batch held no inputs, as a delete does not."""
+    rowless_rows: Sequence[int] = ()
+    """The invalid rows that stand for them. A table to fit has none."""
     part: int = 0
     """Which of the table's files it is from."""
 

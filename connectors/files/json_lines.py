@@ -32,7 +32,13 @@ def message_batches(messages: Iterable[Message], reading: Reading, unit: str) ->
     events: list[Any] = []
     counts: list[int] = []
     problems: dict[int, str] = {}
+    stand_ins: list[int] = []
     size, rowless, any_object = 0, 0, False
+
+    def batch() -> Batch:
+        items = items_of(counts)
+        return Batch(events, len(events), problems, items=items, rowless=rowless, rowless_rows=stand_ins)
+
     for number, length, message in messages:
         if type(message) is str:
             rows, why = [None], message
@@ -44,6 +50,7 @@ def message_batches(messages: Iterable[Message], reading: Reading, unit: str) ->
             rowless += 1
             if schema is None:
                 continue
+            stand_ins.append(len(events))
             rows, why = [None], "holds no inputs: it is a delete, or a response alone"
         if rows[0] is None:
             problems[len(events)] = f"{unit} {number} {why}"
@@ -51,12 +58,12 @@ def message_batches(messages: Iterable[Message], reading: Reading, unit: str) ->
         counts.append(len(rows))
         size += length
         if len(events) >= BATCH_ROWS or size > BATCH_BYTES:
-            yield Batch(events, len(events), problems, items=items_of(counts), rowless=rowless)
-            events, counts, problems, size, rowless = [], [], {}, 0, 0
+            yield batch()
+            events, counts, problems, stand_ins, size, rowless = [], [], {}, [], 0, 0
     if problems and not any_object:
         raise InputError(f"{problems[0]}, and no other line holds an event.")
     if events or rowless:
-        yield Batch(events, len(events), problems, items=items_of(counts), rowless=rowless)
+        yield batch()
 
 
 def _messages(lines: Iterable[bytes | None]) -> Iterator[Message]:

@@ -177,6 +177,18 @@ def test_parquet_lists_read_as_the_same_lists_in_memory(tmp_path, odd):
     assert_same_events(schema.coerce(read_table([tmp_path / "a"]).columns), schema.coerce(lists))
 
 
+def test_deletes_are_passed_over_by_a_fit_and_keep_their_place_in_a_replay(tmp_path):
+    changes = [logs.change_event(*(({"amount": at}, "c") if at % 2 else (None, "d"))) for at in range(10)]
+    path = write(tmp_path / "a", "\n".join(map(json.dumps, changes)))
+    table = read_table([path])
+    assert (table.columns["amount"].tolist(), "5 messages" in table.notes[0]) == (
+        [0.01, 0.03, 0.05, 0.07, 0.09],
+        True,
+    )
+    [batch] = read_batches(path, schema=infer_schema(table.columns)[0])
+    assert batch.rowless_rows == np.flatnonzero(~batch.valid).tolist() == [0, 2, 4, 6, 8]
+
+
 def test_a_log_reads_the_same_from_parquet(tmp_path):
     messages = logs.messages(logs.UNNAMED["v2 flat"], rows := logs.applicants(60, 0))
     pq.write_table(pa.Table.from_pylist(messages), tmp_path / "a")
