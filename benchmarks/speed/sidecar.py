@@ -19,8 +19,8 @@ BACKLOG = 300_000
 WARM_UP = 20_000
 SOAK_STEPS = 10
 RIVALS = {
-    "confluent": ("Quix Streams passing JSON through", "quix", "quix_streams", 2),
-    "kafka-python": ("kafka-python passing JSON through", None, "kafka_python", 0.75),
+    "confluent": ("Quix Streams passing JSON through", "quix", "quix_streams"),
+    "kafka-python": ("kafka-python passing JSON through", None, "kafka_python"),
 }
 
 
@@ -29,9 +29,9 @@ def _traffic(rows, shape=workloads.numeric):
 
 
 @contextmanager
-def _sidecar(broker, folder, client, flags=(), shape=workloads.numeric):
+def running_sidecar(broker, folder, client, reference, flags=()):
     path, subject = folder / "model.demur", Measured(broker)
-    reference_file.save(workloads.fitted(shape(np.random.default_rng(0), REFERENCE_ROWS)), path)
+    reference_file.save(reference, path)
     topics = f"--input-topic={subject.source}", f"--output-topic={subject.sink}", f"--group={subject.sink}"
     cluster = f"--bootstrap-servers={broker.address}", f"--client={client}", "--metrics-port=0"
     demur = installed("registry" if any(flag.startswith("--format") for flag in flags) else "") / "bin/demur"
@@ -41,28 +41,36 @@ def _sidecar(broker, folder, client, flags=(), shape=workloads.numeric):
             raise RuntimeError("The sidecar could not read the events, so its speed means nothing.")
 
 
+def _sidecar(broker, folder, client, flags=(), shape=workloads.numeric):
+    reference = workloads.fitted(shape(np.random.default_rng(0), REFERENCE_ROWS))
+    return running_sidecar(broker, folder, client, reference, flags)
+
+
+def pass_through(broker, folder, client):
+    """The peer of that client, running."""
+    subject, (_, environment, function) = Measured(broker), RIVALS[client]
+    arguments = f"benchmarks.peers.pass_through:{function}", broker.address, subject.source, subject.sink
+    return subject.running(command(environment, *arguments), folder / "log")
+
+
 def _warm_rate(subject, messages, events_a_second=BUSY):
     subject.rate(messages[:WARM_UP], events_a_second)
     return subject.rate(messages[WARM_UP:], events_a_second)
 
 
 def kafka_rows(broker, folder, rounds):
-    messages = _traffic(WARM_UP + BACKLOG)
-    for client, (peer, environment, function, target) in RIVALS.items():
-        ours, theirs = [], []
+    for client, traffic, shape, target in (
+        ("confluent", "", workloads.numeric, 3),
+        ("confluent", ", under drift", workloads.drifting, 2),
+        ("kafka-python", "", workloads.numeric, 1.25),
+    ):
+        messages, ours, theirs = _traffic(WARM_UP + BACKLOG, shape), [], []
         for _ in range(rounds):
             with _sidecar(broker, folder, client) as subject:
                 ours.append(_warm_rate(subject, messages))
-            subject = Measured(broker)
-            arguments = (
-                f"benchmarks.peers.pass_through:{function}",
-                broker.address,
-                subject.source,
-                subject.sink,
-            )
-            with subject.running(command(environment, *arguments), folder / "log"):
+            with pass_through(broker, folder, client) as subject:
                 theirs.append(_warm_rate(subject, messages))
-        yield ratio_row(f"`run --client {client}`", peer, ours, theirs, target)
+        yield ratio_row(f"`run --client {client}`{traffic}", RIVALS[client][0], ours, theirs, target)
 
 
 def mode_rows(broker, folder):
