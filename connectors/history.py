@@ -72,6 +72,7 @@ class History:
         """One for each version, in a replay."""
         self.known_until = -math.inf
         """What is dated up to here is a repeat, since those events are being learned again."""
+        self._last_harmful: Entry | None = None
         self._read = 0
         self._seen: tuple[Incident, ...] = ()
 
@@ -90,7 +91,7 @@ class History:
 
     def rejoin(self, incidents: Incidents, index: int, *, alert_is_on: bool) -> None:
         """Go on with a monitor that has warmed up. What it found and is already over never happened."""
-        self._read, self._seen, self.lingering = incidents.ended_count, (), None
+        self._read, self._seen, self._last_harmful = incidents.ended_count, (), None
         onsets = max((entry.incident.onset for entry in self.entries), default=0)
         incidents.carry_on([entry.incident for entry in self.open.values() if alert_is_on], onsets)
         if not alert_is_on:
@@ -141,8 +142,8 @@ class History:
         entry = self.open.pop(key_of(incident))
         whole = replace(entry.incident, ended_index=incident.ended_index, ended_time=incident.ended_time)
         self.ended += (replace(entry, incident=whole, suspect=False),)
-        if entry.harm is Harm.HARMFUL:
-            self.lingering = self.ended[-1]
+        if entry.was_harmful:
+            self._last_harmful = replace(self.ended[-1], harm=Harm.HARMFUL)
         if self._live and len(self.ended) > KEPT_INCIDENTS:
             self.ended, self.dropped = self.ended[1:], self.dropped + 1
         return True
@@ -160,15 +161,18 @@ class History:
                 since = (index if since is None else since) if own is Harm.HARMLESS else None
                 was_harmful, changed = entry.was_harmful or own is Harm.HARMFUL, True
                 self.open[key] = Entry(entry.incident, entry.onset_time, own, was_harmful, suspect, since)
-        if self.lingering and not self._explains_harm(self.lingering, index):
-            self.lingering, changed = None, True
+        if (lingering := self._still_to_blame(index)) is not self.lingering:
+            self.lingering, changed = lingering, True
         self.version += changed
         if changed and not self._live:
             latest = self.situations[-1].event if self.situations else 0
             entries = (*self.open.values(), *filter(None, [self.lingering]))
             self.situations.append(Situation(max(index, latest), harm, entries))
 
-    def _explains_harm(self, ended: Entry, index: int) -> bool:
+    def _still_to_blame(self, index: int) -> Entry | None:
+        ended = self._last_harmful
+        if ended is None or self.harm is not Harm.HARMFUL or key_of(ended.incident) in self.open:
+            return None
         is_recent = index - (ended.incident.ended_index or 0) < LINGERING_WINDOWS * self._window
         others = any(entry.harm is Harm.HARMFUL for entry in self.open.values())
-        return self.harm is Harm.HARMFUL and is_recent and not others
+        return ended if is_recent and not others else None

@@ -46,13 +46,15 @@ class Pipeline:
         self.vitals = Vitals()
         self.outcomes: Outcomes | None = None
         """Set and fed by whatever reads real costs."""
+        self.charts_incidents = False
+        """Whether a replay publishes often enough to chart each incident at its height."""
         self.history = History(monitor.settings.window, live=live)
         self.pauses = Pauses(monitor.reference)
         self._timeline = (
             Timeline(PUBLISH_EVERY, WIDEST_LIVE_SPAN) if live else Timeline(FIRST_REPLAY_SPAN, math.inf)
         )
         self._counts, self._recent = np.zeros(len(REASONS), np.int64), Recent()
-        self._over_capacity = self._fired = self._published_version = 0
+        self._over_capacity = self._fired = 0
         self._alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)
         self._times: list[float] = []
         self._changed = self._alerted = self._rejoining = False
@@ -158,18 +160,15 @@ class Pipeline:
             outcomes=self.outcomes.status() if self.outcomes else None,
         )
         self.vitals.usual_pause = self.pauses.usual
-        self._times, self._span_start, self._published_version = [], None, history.version
+        self._times, self._span_start = [], None
         self._published_at, self._changed, self._alerted = now, False, False
         return self.snapshot
 
     def _due(self) -> bool:
-        if self._alerted or self.history.version != self._published_version:
-            return True
         if self.snapshot.live:
-            return abs(time.time() - self._published_at) >= PUBLISH_EVERY
-        # While an incident is open, often enough to chart it at its height.
-        step = self.span_events if self.history.open else self._timeline.step
-        return int(self._counts.sum()) - self._published_at >= step
+            return self._alerted or abs(time.time() - self._published_at) >= PUBLISH_EVERY
+        step = self.span_events if self.charts_incidents and self.history.open else self._timeline.step
+        return self._alerted or int(self._counts.sum()) - self._published_at >= step
 
     def _follow(self) -> None:
         """Bring the history up to date. Outcomes may have changed the verdict since the last batch."""

@@ -11,7 +11,7 @@ from connectors.pipeline import Pipeline
 from connectors.replay.rules import CRITICAL, Firing, Rules
 from connectors.replay.stretches import Stretch, merged
 from connectors.replay.traffic import INTERVAL, Traffic, TrafficLog
-from monitor.arrays import Floats
+from monitor.arrays import Flags, Floats
 from monitor.results import Decisions
 
 GROUP_WAIT = 30.0
@@ -62,8 +62,9 @@ class PagingLog:
     def __init__(self) -> None:
         self._traffic = TrafficLog()
 
-    def add(self, times: Floats | None, decisions: Decisions) -> None:
-        self._traffic.add(times, decisions.reason_code)
+    def add(self, times: Floats | None, decisions: Decisions, tombstones: Flags) -> None:
+        """The rules count a tombstone as an event, but not as an invalid one."""
+        self._traffic.add(times, decisions.reason_code * ~tombstones)
 
     def estimate(self, pipeline: Pipeline) -> Paging:
         if (traffic := self._traffic.traffic()) is None:

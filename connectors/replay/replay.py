@@ -49,7 +49,7 @@ class Replay:
         self.backward_steps = 0
         """How many events are dated before the one ahead of them."""
         self._decisions, self._alerts = decisions, alerts
-        self._id_field, self.rows, self._timeline = id_field, rows, timeline
+        self._id_field, self.rows, pipeline.charts_incidents = id_field, rows, timeline
         self.costing, self._review = costing, review
         self._reference = pipeline.monitor.reference
 
@@ -67,12 +67,13 @@ class Replay:
             ids, np.arange(self.events, self.events + len(events), dtype=np.uint64), batch.items
         )
         outcomes = self.costing.read(batch.table, len(events)) if self.costing else None
+        tombstones = np.isin(np.arange(len(events)), batch.rowless_rows)
         for part in self._parts(len(events)):
             some = events[part]
             decisions = self.pipeline.decide(some, None, positions[part])
             if self.costing and outcomes is not None:
                 self.costing.add(some, decisions, outcomes[part], positions[part])
-            self.paging.add(some.times, decisions)
+            self.paging.add(some.times, decisions, tombstones[part])
             if self._review is not None:
                 self._review.offer(some, decisions, partial(_row, batch.table, part.start))
             self._write(decisions, ids and ids[part], None if batch.items is None else batch.items[part])
@@ -83,7 +84,7 @@ class Replay:
     def _parts(self, events: int) -> Iterator[slice]:
         start = 0
         while start < events:
-            step = self.pipeline.span_events if self._timeline else events
+            step = self.pipeline.span_events if self.pipeline.charts_incidents else events
             if self.costing:
                 # At fixed places, so that results depend neither on the file's format nor on a report.
                 step = self.costing.step - (self.events + start) % self.costing.step

@@ -53,7 +53,7 @@ class Rules:
     def __init__(
         self, traffic: Traffic, situations: Sequence[Situation], window: int, usual_risk: float
     ) -> None:
-        self._traffic, self._situations = traffic, situations
+        self._traffic, self._situations, self._window = traffic, situations, window
         self._moments = traffic.moments_of(np.array([each.event for each in situations], int))
         self._excess: dict[str, Stretches] = {}
         self._nearly_all: dict[str, Stretches] = {}
@@ -135,12 +135,8 @@ class Rules:
             surely = refused > allowed + np.sqrt(allowed) + 2
             slowly = surely.any(axis=0) & (refused[middle] > allowed[middle]) & (events[middle] < SLOW_EVENTS)
             excess = surely[0] | slowly
-            # Without the waits, a share that hovers at its limit would page each time that it crossed.
-            gap = 0 if self._traffic.timed else windows[0]
-            self._excess[concern] = merged(where(moments, excess), gap)
-            self._nearly_all[concern] = merged(
-                where(moments, excess & (refused[0] > NEARLY_ALL * events[0])), gap
-            )
+            self._excess[concern] = where(moments, excess)
+            self._nearly_all[concern] = where(moments, excess & (refused[0] > NEARLY_ALL * events[0]))
 
     def _silences(self, pauses: Pauses) -> Iterator[Stretch]:
         moments, counts, told = self._traffic.moments, np.diff(self._traffic.totals[0]), 0
@@ -154,4 +150,5 @@ class Rules:
         return where(self._moments, np.array(holds, bool))
 
     def _fire(self, name: str, holds: Stretches) -> Stretches:
-        return firings(holds, WAITS[name] if self._traffic.timed else Waits(0, 0))
+        # Without the waits, what hovers at its limit would page each time that it crossed.
+        return firings(holds, WAITS[name]) if self._traffic.timed else merged(holds, gap=self._window)

@@ -165,7 +165,11 @@ def _loop(vitals: Vitals) -> Iterator[Metric]:
         "last_event_timestamp_seconds", "When the latest event came; 0 if none has.", vitals.last_event
     )
     yield family("usual_pause_seconds", "The longest pause between events that is usual.", vitals.usual_pause)
-    yield family("tombstones_total", "Records without a value.", vitals.tombstones)
+    yield family(
+        "tombstones_total",
+        "Records without inputs: tombstones, deletes and lone responses.",
+        vitals.tombstones,
+    )
     yield family("review_events_total", "Events picked for the review topic.", vitals.reviewed)
     latencies = vitals.latencies
     name = "demur_decision_latency_seconds"

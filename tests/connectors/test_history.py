@@ -46,6 +46,7 @@ def verdicts(*steps):
         ([(0, "harmful", "a"), (500, "harmful", "")], {"a": "harmful"}),
         ([(0, "harmful", "a"), (500, "harmful", ""), (9000, "harmful", "")], {}),
         ([(0, "harmful", "a"), (500, "harmful", ""), (600, "harmless", "")], {}),
+        ([(0, "harmful", "a"), (500, "harmless", ""), (900, "harmful", "")], {"a": "harmful"}),
     ],
 )
 def test_harm_is_put_down_to_the_newest_incident_that_is_not_cleared(steps, expected):

@@ -1,0 +1,88 @@
+"""`replay --json` as a user runs it. tests/deploy holds its pages to those of Prometheus."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from connectors.cli import main
+
+
+def table(count, seed):
+    random = np.random.default_rng(seed)
+    x, country = random.normal(size=count), random.choice(["DE", "FR", "PT"], count).astype(object)
+    chance = 1 / (1 + np.exp(-5 * x - 3))
+    columns = {
+        "x": x,
+        "y": random.normal(size=count),
+        "country": country,
+        "label": random.random(count) < chance,
+    }
+    return pd.DataFrame(columns | {"prediction": chance > 0.5, "score": chance}).round(4)
+
+
+@pytest.fixture
+def replay(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+
+    def run(normal, live, options="", status=0):
+        normal.to_csv("normal.csv", index=False)
+        live.to_csv("live.csv", index=False)
+        assert main(f"replay normal.csv live.csv --json {options}".split()) == status
+        printed = capfd.readouterr()
+        return printed.err if status else json.loads(printed.out)
+
+    return run
+
+
+def inputs(count, seed, start=None):
+    rows = table(count, seed)[["x", "y", "country"]]
+    return rows if start is None else rows.assign(at=start + np.arange(count))
+
+
+def test_a_model_that_breaks_during_a_harmless_drift_pages_as_critical(replay):
+    live = table(20_000, 1)
+    live.loc[1000::20, "country"] = "XK"
+    broken = live.index[12_000:15_000]
+    live.loc[broken, "score"], live.loc[broken, "prediction"] = 1 - live["score"], ~live["prediction"]
+    options = "--prediction prediction --score score --label label --outcome-delay 200"
+    summary = replay(table(8000, 0), live, options)
+    [critical] = [page for page in summary["pages"] if page["severity"] == "critical"]
+    assert 12_000 < critical["index"] < 13_000
+    assert critical["ended_index"] > 15_000
+    assert "score" in critical["features"]
+    assert "country" not in critical["features"]
+    country = summary["incidents"][0]
+    assert (country["kind"], country["harm"], country["ended_index"]) == ("new_value", "harmless", None)
+    wrong = [(rows["label"] != rows["prediction"]).mean() for rows in (live, table(8000, 0))]
+    assert summary["cost_without_gate"] == pytest.approx(wrong[0] / wrong[1])
+    realised = summary["model"]["realised"]
+    assert realised["cost_with_gate"]["value"] == pytest.approx(summary["cost_with_gate"])
+    assert realised["accuracy"]["value"] == pytest.approx(1 - wrong[0])
+
+
+def test_without_times_one_fault_is_one_incident_from_its_start_with_or_without_a_report(replay):
+    live = inputs(9000, 1)
+    live.loc[3000:5000, ["x", "y"]] = np.nan
+    summary = replay(inputs(4000, 0), live)
+    assert [(page["severity"], sorted(page["features"])) for page in summary["pages"]] == [
+        ("warning", ["x", "y"]),
+        ("critical", ["x", "y"]),
+    ]
+    assert summary["pages"][0]["index"] == summary["incidents"][0]["index"] < 3100
+    assert (summary["events"], summary["cost_with_gate"], summary["model"]) == (9000, None, None)
+    assert replay(inputs(4000, 0), live, "--report r.html") == summary
+
+
+def test_wild_times_move_no_page(replay):
+    live = inputs(9000, 1, start=1.8e9)
+    live.loc[3000:5000, "x"] = np.nan
+    tidy = replay(inputs(4000, 0, start=1.7e9), live, "--time at")["pages"]
+    live.loc[[0, 5, 700, 8999], "at"] = 1e9, 1e9, 3e9, 3e9
+    assert [page["severity"] for page in tidy] == ["critical"]
+    assert replay(inputs(4000, 0, start=1.7e9), live, "--time at")["pages"] == tidy
+
+
+def test_only_one_thing_goes_to_standard_output(replay):
+    assert "both need standard output" in replay(inputs(500, 0), inputs(10, 1), "-o -", status=2)
