@@ -1,5 +1,7 @@
 """The library and the file commands beside their peers."""
 
+from functools import partial
+
 import numpy as np
 from river.anomaly import HalfSpaceTrees
 from river.drift import ADWIN
@@ -10,6 +12,7 @@ from benchmarks.scenarios import REFERENCE_ROWS
 from benchmarks.speed import workloads
 from benchmarks.speed.processes import run_demur
 from benchmarks.timing import cpu_seconds, median_seconds
+from connectors import reference_file
 from monitor import Monitor, Reference
 
 EVENTS = 200_000
@@ -32,7 +35,7 @@ def ratio_row(path, peer, ours, theirs, target):
 
 
 def decide_rate(reference, table, batch=BATCH, events_a_second=BUSY):
-    """With no `events_a_second` there are no timestamps, and the classifier is retrained every window."""
+    """With no `events_a_second` there are no timestamps."""
     monitor, rows = Monitor(reference), len(next(iter(table.values())))
     times = np.arange(rows) / events_a_second if events_a_second else None
     parts = [slice(start, start + batch) for start in range(0, rows, batch)]
@@ -40,7 +43,7 @@ def decide_rate(reference, table, batch=BATCH, events_a_second=BUSY):
     return rows / cpu_seconds(lambda: [monitor.decide(*each).accepted.any() for each in batches])
 
 
-def _adwin_rate(table):
+def adwin_rate(table):
     detectors = [ADWIN() for _ in table]
     events = np.column_stack(list(table.values()))[: EVENTS // 2].tolist()
 
@@ -71,11 +74,20 @@ def library_rows(folder, rounds):
     def rates(*measures):
         return np.transpose([[measure() for measure in measures] for _ in range(rounds)])
 
-    for name, events, target in (("no drift", quiet, 2), ("under drift", drifting, 1)):
-        pair = rates(
-            lambda events=events: decide_rate(reference, events), lambda events=events: _adwin_rate(events)
-        )
+    skewed = workloads.skewed(rng, EVENTS)
+    for name, fitted, events, target in (
+        ("no drift", reference, quiet, 3),
+        ("skewed features", Reference.fit(workloads.skewed(rng, REFERENCE_ROWS)), skewed, 3),
+        ("under drift", reference, drifting, 1),
+    ):
+        pair = rates(partial(decide_rate, fitted, events), partial(adwin_rate, events))
         yield ratio_row(f"`decide`, {name}", "river ADWIN on each feature", *pair, target)
+    knowing, answered = (
+        workloads.fitted(workloads.answered(rng, REFERENCE_ROWS)),
+        workloads.answered(rng, EVENTS),
+    )
+    pair = rates(partial(decide_rate, knowing, answered), partial(decide_rate, reference, quiet))
+    yield ratio_row("`decide` with the model's columns", "without them", *pair, 0.8)
     pair = rates(
         lambda: 1 / median_seconds(Monitor(reference).decide_one, single), lambda: _half_space_rate(single)
     )
@@ -85,8 +97,19 @@ def library_rows(folder, rounds):
         lambda: EVENTS / run_demur("replay", *files, "-o", folder / "decisions.jsonl").cpu,
         lambda: call("alibi", "benchmarks.peers.alibi:classifier_rate"),
     )
-    yield ratio_row("`decide`, retraining every window", "alibi-detect ClassifierDrift", untimed, theirs, 40)
+    yield ratio_row("`decide` without timestamps", "alibi-detect ClassifierDrift", untimed, theirs, 40)
     yield ratio_row("`replay`, with start-up and fit", "alibi-detect ClassifierDrift", replayed, theirs, 40)
+    tables = [workloads.write(each, folder / f"{at}.parquet") for at, each in enumerate((table, quiet))]
+    reference_file.save(reference, folder / "model.demur")
+
+    def replay_rate():
+        start, whole = (run_demur("replay", folder / "model.demur", file).cpu for file in tables)
+        return (EVENTS - REFERENCE_ROWS) / (whole - start)
+
+    pair = rates(
+        replay_rate, lambda: call("nannyml", "benchmarks.peers.nanny:univariate_rate", *map(str, tables))
+    )
+    yield ratio_row("`replay` of Parquet, less start-up", "NannyML's univariate drift", *pair, 1)
     fits = rates(lambda: REFERENCE_ROWS / cpu_seconds(lambda: Monitor(Reference.fit(table))))[0]
     calibration = REFERENCE_ROWS / call("alibi", "benchmarks.peers.alibi:calibration_seconds")
     yield ratio_row(

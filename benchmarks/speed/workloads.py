@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pandas as pd
+from scipy.special import expit
 
 from benchmarks.scenarios import base, columns
 from monitor import Reference
@@ -19,6 +20,18 @@ def numeric(rng, rows, features=20):
 def drifting(rng, rows, features=20):
     table = numeric(rng, rows, features)
     return table | {"x7": (table["x7"] + 1).round(DIGITS)}
+
+
+def skewed(rng, rows):
+    return {name: np.exp(values).round(DIGITS) for name, values in numeric(rng, rows).items()}
+
+
+def answered(rng, rows):
+    """With a calibrated classifier's prediction and score, and the label."""
+    table = numeric(rng, rows)
+    chance = expit(sum(table[f"x{at}"] * (2 - at / 4) for at in range(8)))
+    answers = {"prediction": (chance > 0.5).astype(int), "score": chance.round(DIGITS)}
+    return table | answers | {"label": (rng.random(rows) < chance).astype(int)}
 
 
 def categorical(rng, rows):
@@ -42,7 +55,8 @@ def with_embedding(rng, rows):
 
 
 def fitted(table):
-    return Reference.fit(table, segment="region" if "region" in table else None)
+    model = {role: role for role in ("prediction", "score", "label") if role in table}
+    return Reference.fit(table, segment="region" if "region" in table else None, **model)
 
 
 def rows_of(table):

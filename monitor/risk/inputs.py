@@ -30,7 +30,9 @@ class Binner:
         self._table[:, np.isnan(_DISTANCES)] = HIDDEN
 
     def bins(self, numbers: Floats) -> Ints:
-        return self._table.take(self._keys(numbers) + np.arange(len(numbers))[:, None] * len(_DISTANCES))
+        rows = np.arange(len(numbers))[:, None] * len(_DISTANCES)
+        bins: Ints = self._table.take(self._keys(numbers) + rows)
+        return bins
 
     @np.errstate(over="ignore")
     def _keys(self, numbers: Floats) -> Ints:
