@@ -81,5 +81,5 @@ class TrafficLog:
 
 
 def _extended(moments: Floats) -> Floats:
-    """Padded so that times in order keep their places."""
-    return np.pad(moments, NEIGHBOURS, constant_values=(moments[: NEIGHBOURS + 1].min(), moments[-1]))
+    """Padded with the median of three at each end, so that times in order keep their places."""
+    return np.pad(moments, NEIGHBOURS, "median", stat_length=3)
