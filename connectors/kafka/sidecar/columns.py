@@ -30,7 +30,7 @@ class ColumnWatch:
             return
         # If the topic once had the column, it has vanished. That is drift, and no reason to refuse to start.
         if absent := self._absent(self._events + self._readable(both_edges(SAMPLE))):
-            raise never_carried(absent)
+            raise never_carried(absent, self._schema)
 
     def _readable(self, batch: Batch) -> list[Any]:
         # One row of each message, or a single odd message would be enough.
