@@ -11,6 +11,7 @@ import numpy as np
 
 RATE = 500
 """Requests a second."""
+CONNECTIONS = 32
 
 _SPAWN = multiprocessing.get_context("spawn")
 
@@ -39,17 +40,19 @@ def _run(*arguments):
 
 
 async def _ask(url, questions, started, stop):
-    """A request never waits for an earlier one, so a stall counts against every request that it meets."""
-    address, idle, tasks = urlsplit(url), [], []
+    """Requests start on time whatever the earlier ones do, so a stall counts against all that meet it."""
+    address, idle, tasks = urlsplit(url), asyncio.LifoQueue(), []
+    for _ in range(CONNECTIONS):
+        idle.put_nowait(await asyncio.open_connection(address.hostname, address.port))
 
     async def post(path, body):
         began = time.perf_counter()
-        reader, writer = idle.pop() if idle else await asyncio.open_connection(address.hostname, address.port)
+        reader, writer = await idle.get()
         head = f"POST {path} HTTP/1.1\r\nHost: {address.netloc}\r\nContent-Length: {len(body)}\r\n\r\n"
         writer.write(head.encode() + body)
         lines = (await reader.readuntil(b"\r\n\r\n")).lower()
         await reader.readexactly(int(lines.partition(b"content-length:")[2].split()[0]))
-        idle.append((reader, writer))
+        idle.put_nowait((reader, writer))
         return time.perf_counter() - began, int(lines.split()[1])
 
     started.set()

@@ -21,6 +21,7 @@ TOPIC_RATE = 3200
 """Events a second, over all streams."""
 BACKLOG = 20_000
 """Events that wait for each stream at the start. They fill its horizon."""
+FLOOD = 200_000
 DISTINCT = 30_000
 DRIFTING_ONE_IN = 8
 SETTLE, OUTAGE = 3, 5
@@ -34,7 +35,7 @@ def _reference(seed, shape=workloads.numeric):
 
 
 class _Running:
-    """A started fleet that has worked off its backlog. Every eighth stream drifts, the first never."""
+    """A started fleet that has worked off its backlog. The first stream drifts, and every eighth after."""
 
     def __init__(self, fleet, count):
         self.fleet, self.names = fleet, [f"model-{number:02}" for number in range(count)]
@@ -43,7 +44,7 @@ class _Running:
         calm, drifted = (
             workloads.messages(shape(random, DISTINCT)) for shape in (workloads.numeric, workloads.drifting)
         )
-        self.drifting = self.names[1::DRIFTING_ONE_IN]
+        self.drifting = self.names[::DRIFTING_ONE_IN]
         self.sources = {
             name: itertools.cycle(drifted if name in self.drifting else calm) for name in self.names
         }
@@ -105,10 +106,11 @@ def size_rows(broker, folder, counts, seconds):
 
 
 def failure_rows(broker, folder, count):
-    """Under load: delete one stream's topic, give a drifting one its new normal, and kill the broker."""
+    """Under load: flood one stream, delete another's topic, give a third its new normal, kill the broker."""
     with Fleet(broker, folder) as fleet:
         running = _Running(fleet, count)
-        bystander, swapped, killed = running.names[0], running.drifting[0], running.names[-1]
+        bystander, swapped, killed = running.names[1], running.drifting[0], running.names[-1]
+        flooded = running.names[2]
         survivors, normal = running.names[:-1], _reference(0, workloads.drifting)
 
         def all_decide_again():
@@ -122,6 +124,12 @@ def failure_rows(broker, folder, count):
 
         with running.traffic(), asking(fleet.url, running.questions) as answers:
             del running.sources[killed]
+            all_decide_again()
+            flooded_at = time.time()
+            fleet.send(flooded, itertools.islice(running.sources[flooded], FLOOD))
+            fleet.wait_until(
+                lambda: fleet.metric("demur_decisions_total")[flooded] > FLOOD, "it is worked off"
+            )
             all_decide_again()
             deleted_at = time.time()
             fleet.delete_input(killed)
@@ -148,9 +156,10 @@ def failure_rows(broker, folder, count):
             "Decided twice, at least once": repeated,
             "HTTP requests": len(answers),
             "Not answered with a decision": Figure(sum(status != 200 for _, status in answers), at_most=0),
-            "Longest wait of a bystander's event while the topic is deleted, s": max(
-                running.delays(bystander, deleted_at, swapped_at)
+            f"Longest wait of a bystander's event beside a burst of {FLOOD:,}, s": max(
+                running.delays(bystander, flooded_at, deleted_at)
             ),
+            "The same while a topic is deleted, s": max(running.delays(bystander, deleted_at, swapped_at)),
             "From the new reference's file to its takeover, s": took_over_at - swapped_at,
             "Longest wait of that stream's events meanwhile, s": max(
                 running.delays(swapped, swapped_at, took_over_at)

@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 import traceback
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
@@ -17,6 +16,7 @@ from connectors.kafka.sidecar.outcomes import mean_cost_of
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.sidecar import Sidecar
 from connectors.kafka.sidecar.successor import Replacement
+from connectors.kafka.sidecar.turns import Turns
 from connectors.pipeline import Pipeline
 from connectors.platform.plan import StreamPlan, Wiring
 from connectors.platform.watch import LOOK_EVERY, FileWatch
@@ -67,8 +67,8 @@ class _Run(threading.Thread):
 class Stream:
     """Supervises one stream from a thread of its own, so that nothing here can hold up another stream."""
 
-    def __init__(self, name: str, plan: StreamPlan, gather: Callable[[], float]) -> None:
-        self.name, self._gather = name, gather
+    def __init__(self, name: str, plan: StreamPlan, turns: Turns) -> None:
+        self.name, self._turns = name, turns
         self.wanted = self._tried = plan
         """The latest options. Any thread may set them."""
         self.pipeline: Pipeline | None = None
@@ -131,9 +131,7 @@ class Stream:
         wiring = self._wiring
         try:
             if self._sidecar is None:
-                self._sidecar = Sidecar(
-                    wiring.connection, wiring.job, pipeline, wiring.encoding, self._gather
-                )
+                self._sidecar = Sidecar(wiring.connection, wiring.job, pipeline, wiring.encoding, self._turns)
             run = _Run(self._sidecar)
             run.start()
         except Exception as error:

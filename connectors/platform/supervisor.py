@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
-from connectors.kafka.sidecar.sidecar import GATHER
+from connectors.kafka.sidecar.turns import Turns
 from connectors.platform.plan import StreamPlan
 from connectors.platform.stream import Stream, explain
 from connectors.platform.token import read_token
@@ -15,9 +15,6 @@ from connectors.platform.watch import LOOK_EVERY, FileWatch
 from connectors.web.views import PlatformView
 
 log = logging.getLogger(__name__)
-
-GATHER_A_STREAM = 0.005
-"""Seconds. Streams share one interpreter, so with more of them each takes fewer and larger turns."""
 
 
 class Supervisor:
@@ -32,7 +29,9 @@ class Supervisor:
         self._read_plans, self._token_file = read_plans, token_file
         self._watches = FileWatch(config), FileWatch(token_file)
         self._token = read_token(token_file)
-        self._streams = {name: Stream(name, plan, self._gather) for name, plan in read_plans().items()}
+        self._turns = Turns()
+        self._streams = {name: Stream(name, plan, self._turns) for name, plan in read_plans().items()}
+        self._turns.streams = len(self._streams)
         self._leaving: list[Stream] = []
         self._refusal: str | None = None
         self._warm = False
@@ -74,9 +73,6 @@ class Supervisor:
         errors = [stream.error for stream in streams]
         return errors[0] if all(errors) else None
 
-    def _gather(self) -> float:
-        return max(GATHER, GATHER_A_STREAM * len(self._streams))
-
     def _reload(self) -> None:
         try:
             self._token = read_token(self._token_file)
@@ -91,7 +87,8 @@ class Supervisor:
             before[name].stop()
             self._leaving.append(before[name])
         # Replaced whole, since other threads read it.
-        self._streams = {name: before.get(name) or Stream(name, plans[name], self._gather) for name in plans}
+        self._streams = {name: before.get(name) or Stream(name, plans[name], self._turns) for name in plans}
+        self._turns.streams = len(self._streams)
         for name, stream in self._streams.items():
             stream.wanted = plans[name]
             if name not in before:

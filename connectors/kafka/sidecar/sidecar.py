@@ -7,7 +7,6 @@ exactly as after a crash or a rebalance.
 import logging
 import time
 import uuid
-from collections.abc import Callable
 from contextlib import ExitStack
 from threading import Event
 
@@ -23,13 +22,12 @@ from connectors.kafka.sidecar.processor import Processor
 from connectors.kafka.sidecar.progress import Progress, StartOffsets
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.successor import Replacement, Successor
+from connectors.kafka.sidecar.turns import Turns
 from connectors.pipeline import Pipeline
 from connectors.web.decider import Decider
 
 log = logging.getLogger(__name__)
 
-GATHER = 0.01
-"""Seconds between turns on a live topic. A turn costs about a millisecond however few events it has."""
 COMMIT_EVERY = 0.25
 """Seconds. At least once, a crash repeats the decisions of this long."""
 RETRY_WAIT = 1.0
@@ -50,9 +48,10 @@ class Sidecar:
         job: Job,
         pipeline: Pipeline,
         encoding: Encoding = JSON,
-        gather: Callable[[], float] = lambda: GATHER,
+        turns: Turns | None = None,
     ) -> None:
-        self._connection, self._job, self._pipeline, self._gather = connection, job, pipeline, gather
+        self._connection, self._job, self._pipeline = connection, job, pipeline
+        self._turns = turns or Turns()
         self._parse = parser_for(encoding, job.input_topic)
         self._start_offsets = StartOffsets(job.start_from)
         # The group's generation fences a zombie, so the id need not outlive the process.
@@ -131,7 +130,7 @@ class Sidecar:
                 self._session.probe()
                 checked_at = time.monotonic()
             if not self._feed.busy:
-                time.sleep(max(began + self._gather() - time.monotonic(), 0))
+                time.sleep(max(began + self._turns.gather - time.monotonic(), 0))
         self._deliver(self._feed.drain(), membership)
         self._session.probe(now=True)
         self._commit()
@@ -151,7 +150,8 @@ class Sidecar:
 
     def _deliver(self, polled: PollResult, membership: Membership) -> None:
         for part in polled.parts():
-            outgoing, timestamps = self._processor.handle(part, self._feed.undecided_from)
+            with self._turns.take():
+                outgoing, timestamps = self._processor.handle(part, self._feed.undecided_from)
             self._feed.mark_decided(part)
             if not outgoing:
                 continue
@@ -173,7 +173,7 @@ class Sidecar:
         if self._successor is None:
             owned, note = membership.partitions, self._processor.note
             self._successor = Successor(
-                wanted, self._job, self._session, self._parse, self._feed, owned, note
+                wanted, self._job, self._session, self._parse, self._feed, owned, note, self._turns
             )
         elif (warmed := self._successor.handover).done():
             self._successor = None

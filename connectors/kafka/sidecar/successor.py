@@ -17,6 +17,7 @@ from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
 from connectors.kafka.sidecar.columns import ENOUGH_EVENTS, ColumnWatch
 from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.session import Session
+from connectors.kafka.sidecar.turns import Turns
 from monitor import Monitor, Reference
 from monitor.c2st.training import Executor
 from monitor.errors import InputError
@@ -58,8 +59,9 @@ class Successor:
         current: Feed,
         owned: list[int],
         note: str,
+        turns: Turns,
     ) -> None:
-        self.replacement = replacement
+        self.replacement, self._turns = replacement, turns
         self.handover: Future[Handover] = Future()
         self._topic, self._session, self._parse, self._current = job.input_topic, session, parse, current
         schema = replacement.reference.schema
@@ -93,11 +95,13 @@ class Successor:
                 polled = feed.poll()
                 self._columns.see((polled.history, polled.learned, polled.early), self._session.both_edges)
                 if polled.history:
-                    monitor.observe(self._checkpoint.still_relevant(self._events(polled.history)))
+                    with self._turns.take():
+                        monitor.observe(self._checkpoint.still_relevant(self._events(polled.history)))
                 if self._abandoned or (polled.warm and (not feed.busy or self._needs_decisions(polled))):
                     break
                 if polled.learned:
-                    monitor.observe(self._events(polled.learned))
+                    with self._turns.take():
+                        monitor.observe(self._events(polled.learned))
             if self._seen >= ENOUGH_EVENTS and not self._valid:
                 raise InputError(f"None of the latest {self._seen:,} events of {self._topic} suits it.")
             # The old monitor has decided more since this feed began, so it has not caught up yet.

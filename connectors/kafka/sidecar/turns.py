@@ -1,0 +1,54 @@
+"""The sidecars of one process take turns to compute.
+
+Python runs one thread at a time anyway. Left to compete, many busy threads spend their time on switching, each
+holds a decoded batch, and the thread that answers HTTP waits behind all of them.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+LONGEST_TURN = 0.25
+"""Seconds, after which the next goes ahead too. The turn may be waiting for a Schema Registry."""
+GATHER = 0.01
+"""Seconds between turns on live topics. A turn costs about a millisecond however few events it has."""
+
+
+class Turns:
+    """A first-come, first-served lock that no holder can keep for long."""
+
+    def __init__(self) -> None:
+        self.streams = 1
+        self._queue: deque[threading.Event] = deque()
+        self._mutex, self._began = threading.Lock(), 0.0
+
+    @property
+    def gather(self) -> float:
+        """Seconds between one stream's turns: with more streams, each takes fewer and larger ones."""
+        return GATHER * self.streams
+
+    @contextmanager
+    def take(self) -> Iterator[None]:
+        ticket = threading.Event()
+        with self._mutex:
+            self._queue.append(ticket)
+            self._call_next()
+        while not ticket.wait(self._began + LONGEST_TURN - time.monotonic()):
+            with self._mutex:
+                if not ticket.is_set() and time.monotonic() - self._began >= LONGEST_TURN:
+                    self._queue.popleft()
+                    self._call_next()
+        try:
+            yield
+        finally:
+            with self._mutex:
+                if self._queue and self._queue[0] is ticket:
+                    self._queue.popleft()
+                    self._call_next()
+
+    def _call_next(self) -> None:
+        if self._queue and not self._queue[0].is_set():
+            self._began = time.monotonic()
+            self._queue[0].set()
