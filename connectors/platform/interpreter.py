@@ -1,7 +1,6 @@
 """Settings of the whole process that many streams and quick HTTP answers need."""
 
 import gc
-import resource
 import sys
 from contextlib import suppress
 
@@ -14,7 +13,10 @@ def tune() -> None:
     # Full collections would otherwise walk the libraries too, and stall decisions while they do.
     gc.freeze()
     sys.setswitchinterval(SWITCH_AFTER)
-    # Each stream's clients hold dozens of sockets and pipes, and the usual soft limit is 1,024.
-    with suppress(ValueError):  # macOS refuses its own hard limit
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    if sys.platform != "win32":
+        import resource
+
+        # 32 streams hold over a thousand sockets and pipes, and the usual soft limit is 1,024.
+        with suppress(ValueError):  # macOS refuses its own hard limit
+            _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))

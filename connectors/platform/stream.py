@@ -4,13 +4,11 @@ import contextvars
 import logging
 import threading
 import time
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import asdict
 
 from connectors import logs
-from connectors.flags import as_flags
 from connectors.kafka.reading.codec import parser_for
 from connectors.kafka.sidecar.outcomes import mean_cost_of
 from connectors.kafka.sidecar.session import Session
@@ -18,12 +16,12 @@ from connectors.kafka.sidecar.sidecar import Sidecar
 from connectors.kafka.sidecar.successor import Replacement
 from connectors.kafka.sidecar.turns import Turns
 from connectors.pipeline import Pipeline
+from connectors.platform.attempt import Attempt, explain
 from connectors.platform.plan import StreamPlan, Wiring
 from connectors.platform.watch import LOOK_EVERY, FileWatch
 from connectors.web.decider import Decider
 from connectors.web.views import StreamView
 from monitor import Monitor
-from monitor.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -36,34 +34,6 @@ _loading = threading.Lock()
 """One reference is loaded at a time, since a calibration takes several times the memory that it keeps."""
 
 
-def explain(error: BaseException) -> str:
-    """An unexpected error's own words are left out, since they may quote an event."""
-    if isinstance(error, InputError | OSError):
-        return logs.redact(as_flags(str(error)))
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"Unexpected {type(error).__name__} at {place.filename}:{place.lineno}."
-
-
-class _Run(threading.Thread):
-    """A sidecar on its thread, until it is stopped or fails."""
-
-    def __init__(self, sidecar: Sidecar) -> None:
-        super().__init__(daemon=True)
-        self.sidecar, self.began = sidecar, time.monotonic()
-        self.error: Exception | None = None
-        self._stopping, self._variables = threading.Event(), contextvars.copy_context()
-
-    def run(self) -> None:
-        try:
-            self._variables.run(self.sidecar.run, self._stopping)
-        except Exception as error:
-            self.error = error
-
-    def stop(self) -> None:
-        self._stopping.set()
-        self.join()
-
-
 class Stream:
     """Supervises one stream from a thread of its own, so that nothing here can hold up another stream."""
 
@@ -74,7 +44,7 @@ class Stream:
         self.pipeline: Pipeline | None = None
         self._wiring, self._watch = plan.wiring, FileWatch(plan.reference_path)
         self._executor = ThreadPoolExecutor(1, "training")
-        self._run: _Run | None = None
+        self._attempt: Attempt | None = None
         self._sidecar: Sidecar | None = None
         self._last_decider: Decider | None = None
         self._error: Exception | None = None
@@ -116,38 +86,38 @@ class Stream:
         if self.pipeline is None and self._error is None:
             self._reload()
         while not self._stopping.is_set():
-            if self._run and not self._run.is_alive():
-                self._end_run()
+            if self._attempt and not self._attempt.is_alive():
+                self._end_attempt()
             if self._watch.changed() or self.wanted != self._tried or time.monotonic() >= self._reload_at:
                 self._reload()
-            if self.pipeline and not self._run:
+            if self.pipeline and not self._attempt:
                 self.pipeline.vitals.beat()
                 if time.monotonic() >= self._start_at:
-                    self._begin_run(self.pipeline)
+                    self._begin_attempt(self.pipeline)
             self._stopping.wait(LOOK_EVERY)
-        self._end_run()
+        self._end_attempt()
 
-    def _begin_run(self, pipeline: Pipeline) -> None:
+    def _begin_attempt(self, pipeline: Pipeline) -> None:
         wiring = self._wiring
         try:
             if self._sidecar is None:
                 self._sidecar = Sidecar(wiring.connection, wiring.job, pipeline, wiring.encoding, self._turns)
-            run = _Run(self._sidecar)
-            run.start()
+            attempt = Attempt(self._sidecar)
+            attempt.start()
         except Exception as error:
             self._fail(error)
         else:
-            self._run = run
+            self._attempt = attempt
 
-    def _end_run(self) -> None:
-        if run := self._run:
-            run.stop()
-            run.sidecar.replace(None)
-            self._run = None
-            if time.monotonic() - run.began > 2 * LONGEST_WAIT:
+    def _end_attempt(self) -> None:
+        if attempt := self._attempt:
+            attempt.stop()
+            attempt.sidecar.succession.wanted = None
+            self._attempt = None
+            if time.monotonic() - attempt.began > 2 * LONGEST_WAIT:
                 self._wait = FIRST_WAIT
-            if run.error:
-                self._fail(run.error)
+            if attempt.error:
+                self._fail(attempt.error)
 
     def _fail(self, error: Exception) -> None:
         log.error("%s", explain(error))
@@ -185,25 +155,31 @@ class Stream:
         is_same = (monitor.reference.id, monitor.settings) == (current.reference.id, current.settings)
         if wiring != self._wiring:
             _try(wiring)
-            self._end_run()
+            self._end_attempt()
             self._last_decider, self._sidecar = self.view().decider, None
         elif is_same:
             return
-        elif self._run and not self._hand_over(self._run, monitor):
-            self._end_run()
-        if not self._run:
+        elif self._attempt and not self._hand_over(self._attempt, monitor):
+            self._end_attempt()
+        if self._stopping.is_set():
+            return
+        if not self._attempt:
             self.pipeline.adopt(monitor)
             self._wiring, self._start_at = wiring, 0.0
         self._reloads += 1
         log.info("Reloaded. Reference %s.", monitor.reference.id)
 
-    def _hand_over(self, run: _Run, monitor: Monitor) -> bool:
+    def _hand_over(self, attempt: Attempt, monitor: Monitor) -> bool:
         """Wait until the sidecar has warmed it up and switched. False if the sidecar has to end first."""
         replacement = Replacement(monitor.reference, monitor.settings, self._executor)
         log.info("Warming up reference %s.", monitor.reference.id)
-        run.sidecar.replace(replacement)
+        attempt.sidecar.succession.wanted = replacement
         while not replacement.outcome.done():
-            if self._stopping.wait(LOOK_EVERY) or not run.is_alive() or self.wanted.wiring != self._wiring:
+            if (
+                self._stopping.wait(LOOK_EVERY)
+                or not attempt.is_alive()
+                or self.wanted.wiring != self._wiring
+            ):
                 return False
         replacement.outcome.result()
         return True

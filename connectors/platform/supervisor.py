@@ -8,8 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from connectors.kafka.sidecar.turns import Turns
+from connectors.platform.attempt import explain
 from connectors.platform.plan import StreamPlan
-from connectors.platform.stream import Stream, explain
+from connectors.platform.stream import Stream
 from connectors.platform.token import read_token
 from connectors.platform.watch import LOOK_EVERY, FileWatch
 from connectors.web.views import PlatformView

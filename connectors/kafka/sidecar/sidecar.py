@@ -21,7 +21,7 @@ from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.processor import Processor
 from connectors.kafka.sidecar.progress import Progress, StartOffsets
 from connectors.kafka.sidecar.session import Session
-from connectors.kafka.sidecar.successor import Replacement, Successor
+from connectors.kafka.sidecar.successor import Handover, Replacement, Succession, Successor
 from connectors.kafka.sidecar.turns import Turns
 from connectors.pipeline import Pipeline
 from connectors.web.decider import Decider
@@ -56,14 +56,9 @@ class Sidecar:
         self._start_offsets = StartOffsets(job.start_from)
         # The group's generation fences a zombie, so the id need not outlive the process.
         self._transactional_id = f"{job.group}-{uuid.uuid4()}" if job.delivery == "exactly-once" else None
-        self._replacement: Replacement | None = None
-        self._successor: Successor | None = None
+        self.succession = Succession()
         self.decider: Decider | None = None
         """The policy as of the latest turn with a warm monitor. Any thread may use it."""
-
-    def replace(self, replacement: Replacement | None) -> None:
-        """Warm this up and let it take over, in place of any that is still warming. Any thread may ask."""
-        self._replacement = replacement
 
     def run(self, stop: Event) -> None:
         """Return once `stop` is set and all that was decided has been delivered and committed.
@@ -101,7 +96,7 @@ class Sidecar:
 
     def _stand_down(self) -> None:
         self._pipeline.vitals.ready = False
-        self._abandon_successor()
+        self.succession.abandon()
 
     def _join(self, stop: Event) -> Membership | None:
         self._stand_down()
@@ -119,7 +114,8 @@ class Sidecar:
         while not stop.is_set():
             began = time.monotonic()
             self._deliver(self._feed.poll(), membership)
-            self._advance_replacement(membership)
+            if handover := self.succession.poll(self._start_successor):
+                self._take_over(handover, membership)
             self._processor.read_outcomes()
             self._report()
             if time.monotonic() - checked_at >= COMMIT_EVERY:
@@ -163,38 +159,23 @@ class Sidecar:
                 self._session.producer.send(outgoing)
             self._pipeline.vitals.delivered(timestamps)
 
-    def _advance_replacement(self, membership: Membership) -> None:
-        """Start to warm a replacement, or switch to it between two turns."""
-        wanted = self._replacement
-        if self._successor and self._successor.replacement is not wanted:
-            self._abandon_successor()
-        if wanted is None or wanted.outcome.done():
-            return
-        if self._successor is None:
-            owned, note = membership.partitions, self._processor.note
-            self._successor = Successor(
-                wanted, self._job, self._session, self._parse, self._feed, owned, note, self._turns
-            )
-        elif (warmed := self._successor.handover).done():
-            self._successor = None
-            if error := warmed.exception():
-                wanted.outcome.set_exception(error)
-                return
-            handover = warmed.result()
-            self._session.replace_readers(handover.readers, handover.opened)
-            handover.feed.skip_to(self._feed.undecided_from)
-            self._feed = handover.feed
-            try:
-                self._processor.adopt(handover.monitor, membership.partitions, handover.feed.starts)
-            finally:
-                wanted.outcome.set_result(None)
-            self._deliver(handover.unhandled, membership)
-            self._pipeline.publish()
+    def _start_successor(self, wanted: Replacement) -> Successor:
+        undecided = {at: self._feed.undecided_from.item(at) for at in self._progress.offsets}
+        successor = Successor(wanted, self._session, self._parse, self._processor.note, self._turns)
+        successor.start(self._job.input_topic, undecided, self._feed)
+        return successor
 
-    def _abandon_successor(self) -> None:
-        if self._successor:
-            self._successor.abandon()
-        self._successor = None
+    def _take_over(self, handover: Handover, membership: Membership) -> None:
+        self._session.replace_readers(handover.readers, handover.opened)
+        handover.feed.skip_to(self._feed.undecided_from)
+        self._feed = handover.feed
+        try:
+            self._processor.adopt(handover.monitor, membership.partitions, handover.feed.starts)
+        finally:
+            # Trouble from here on is met by a reconnect, with the new reference.
+            handover.outcome.set_result(None)
+        self._deliver(handover.unhandled, membership)
+        self._pipeline.publish()
 
     def _commit(self) -> None:
         if commits := self._pending():

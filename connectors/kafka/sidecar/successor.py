@@ -2,6 +2,7 @@
 
 import contextvars
 import threading
+from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import ExitStack
 from dataclasses import asdict, dataclass, field, replace
@@ -15,7 +16,6 @@ from connectors.kafka.reading.poll_result import PollResult
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
 from connectors.kafka.sidecar.columns import ENOUGH_EVENTS, ColumnWatch
-from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.turns import Turns
 from monitor import Monitor, Reference
@@ -45,32 +45,27 @@ class Handover:
     unhandled: PollResult
     readers: tuple[Consumer, Consumer]
     opened: ExitStack
+    outcome: Future[None]
 
 
 class Successor:
     """One attempt to warm a replacement, within one generation of the group."""
 
     def __init__(
-        self,
-        replacement: Replacement,
-        job: Job,
-        session: Session,
-        parse: Parser,
-        current: Feed,
-        owned: list[int],
-        note: str,
-        turns: Turns,
+        self, replacement: Replacement, session: Session, parse: Parser, note: str, turns: Turns
     ) -> None:
-        self.replacement, self._turns = replacement, turns
+        self.replacement, self._session, self._parse, self._turns = replacement, session, parse, turns
         self.handover: Future[Handover] = Future()
-        self._topic, self._session, self._parse, self._current = job.input_topic, session, parse, current
         schema = replacement.reference.schema
         self._decoder = JsonDecoder(schema)
         self._columns = ColumnWatch(schema, replacement.settings.mute, parse)
         self._checkpoint = AlertCheckpoint(note, replacement.reference.id)
         self._seen = self._valid = 0
         self._abandoned = False
-        undecided = {at: current.undecided_from.item(at) for at in owned}
+
+    def start(self, topic: str, undecided: Offsets, current: Feed) -> None:
+        """Learn the history before `undecided`, and then as far as the `current` feed has been decided."""
+        self._topic, self._current = topic, current
         context = contextvars.copy_context()
         threading.Thread(target=context.run, args=(self._run, undecided), daemon=True).start()
 
@@ -106,7 +101,7 @@ class Successor:
                 raise InputError(f"None of the latest {self._seen:,} events of {self._topic} suits it.")
             # The old monitor has decided more since this feed began, so it has not caught up yet.
             unhandled = replace(polled, history=EMPTY, caught_up=False)
-            return Handover(monitor, feed, unhandled, (own, other), opened.pop_all())
+            return Handover(monitor, feed, unhandled, (own, other), opened.pop_all(), wanted.outcome)
 
     def _needs_decisions(self, polled: PollResult) -> bool:
         """The current feed's offsets only rise, so a stale read of them can only say yes too soon."""
@@ -119,6 +114,37 @@ class Successor:
         self._seen += len(events)
         self._valid += int(events.valid.sum())
         return events
+
+
+class Succession:
+    """Carries a replacement from the thread that wants it to the sidecar's loop, through any rebalances."""
+
+    def __init__(self) -> None:
+        self.wanted: Replacement | None = None
+        """Any thread may set this, also in place of one that is still warming up."""
+        self._successor: Successor | None = None
+
+    def poll(self, start: Callable[[Replacement], Successor]) -> Handover | None:
+        """Call between two turns. Gives each replacement once, when it is warm."""
+        wanted = self.wanted
+        if self._successor and self._successor.replacement is not wanted:
+            self.abandon()
+        if wanted is None or wanted.outcome.done():
+            return None
+        self._successor = self._successor or start(wanted)
+        if not (warmed := self._successor.handover).done():
+            return None
+        self._successor = None
+        if error := warmed.exception():
+            wanted.outcome.set_exception(error)
+            return None
+        return warmed.result()
+
+    def abandon(self) -> None:
+        """Drop the attempt under way. The next `poll` starts another."""
+        if self._successor:
+            self._successor.abandon()
+        self._successor = None
 
 
 def _close(handover: Future[Handover]) -> None:

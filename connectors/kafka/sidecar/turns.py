@@ -1,7 +1,7 @@
 """The sidecars of one process take turns to compute.
 
-Python runs one thread at a time anyway. Left to compete, many busy threads spend their time on switching, each
-holds a decoded batch, and the thread that answers HTTP waits behind all of them.
+Python runs one thread at a time anyway. Left to compete, many busy threads spend their time on switching,
+each holds a decoded batch, and the thread that answers HTTP waits behind all of them.
 """
 
 import threading
