@@ -13,7 +13,7 @@ from monitor.alerts.reporter import AlertReporter
 from monitor.c2st.training import Executor
 from monitor.drift import Alert
 from monitor.feedback.corrections import Corrections
-from monitor.feedback.harm import judge, usual_cost
+from monitor.feedback.harm import is_cleared, is_harmful, usual_cost
 from monitor.feedback.outcomes import Outcomes
 from monitor.gate.cost_gate import CostGate
 from monitor.gate.intake import Batch, Intake
@@ -136,14 +136,19 @@ class Monitor:
     @property
     def harm(self) -> Harm:
         """Whether the stream as it is now costs more than the reference did."""
-        alert, since = self._reporter.alert, -math.inf
-        if alert is not None:
-            newest = max(self.incidents.open, key=lambda incident: incident.onset, default=None) or alert
-            since = newest.began_index if newest.began_time is None else newest.began_time
-        realised = self.outcomes.recent.cost_since(since) if self.outcomes else None
+        alert, incidents, outcomes = self._reporter.alert, self.incidents, self.outcomes
+        began = ended = -math.inf
+        if newest := max(incidents.open, key=lambda incident: incident.onset, default=None) or alert:
+            began = newest.began_index if newest.began_time is None else newest.began_time
+        if incidents.ended and alert:
+            last = incidents.ended[-1]
+            ended = (last.ended_index or 0) if last.ended_time is None else last.ended_time
+        realised = outcomes.recent.cost_since(max(began, ended)) if outcomes else None
         estimated = self.cost_gate.recent_cost() if self.cost_gate else None
-        taught = self.outcomes is not None and self.outcomes.teaches
-        return judge(self._usual_cost, alert is not None, estimated, realised, taught)
+        if is_harmful(self._usual_cost, estimated, realised, taught=bool(outcomes and outcomes.teaches)):
+            return Harm.HARMFUL
+        cleared = alert is None or (outcomes and is_cleared(outcomes.recent.cost_since(began)))
+        return Harm.HARMLESS if cleared else Harm.UNKNOWN
 
     def status(self) -> Status:
         status = replace(self._reporter.status(self.reference.id, self.events), harm=self.harm)

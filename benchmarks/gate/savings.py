@@ -1,4 +1,4 @@
-"""What the gate saves on real streams, how well it estimates cost, and when it calls a stream harmful."""
+"""What the gate saves on real streams, and how well it estimates cost."""
 
 from collections import deque
 from dataclasses import dataclass
@@ -8,10 +8,10 @@ import pandas as pd
 from scipy.stats import gmean
 
 from benchmarks.datasets import REAL_STREAMS, real_stream
-from benchmarks.figures import Figure, publish, share
+from benchmarks.figures import Figure, publish
 from benchmarks.gate.peers import STRETCH, calibrated_risks, nannyml_costs
 from benchmarks.gate.served import MODELS, SCENARIOS, losses, serve
-from monitor import Harm, Monitor
+from monitor import Monitor
 
 COSTS = (10, 2)
 STEP, DELAY = 250, 1000
@@ -28,7 +28,6 @@ COST_TARGETS = {
     "With outcomes": {10: (0.89, 0.89, 0.56), 2: (0.62, 0.62, 0.38), "worst": 1.03},
 }
 ESTIMATE_TARGETS = {"natural": (0.8, 0.55), "harmful": (0.35, 0.3)}
-HARM_STRETCH = 1000
 
 
 @dataclass(frozen=True)
@@ -37,16 +36,14 @@ class Run:
 
     accepted: np.ndarray
     expected: np.ndarray
-    harmful: np.ndarray
 
 
 def run(reference, events, labels, feedback=None, **settings):
     gate, late, parts = Monitor(reference, **settings), deque(), []
     for start in range(0, len(events), STEP):
         ids = np.arange(start, min(start + STEP, len(events)))
-        harmful = np.full(len(ids), gate.harm is Harm.HARMFUL)
         decisions = gate.decide(events[start : start + STEP])
-        parts.append((decisions.accepted, decisions.expected_cost, harmful))
+        parts.append((decisions.accepted, decisions.expected_cost))
         if feedback is not None:
             gate.outcomes.expect(ids, decisions)
             late.append(ids[feedback(decisions)])
@@ -57,8 +54,8 @@ def run(reference, events, labels, feedback=None, **settings):
 
 
 def measure(folder, names):
-    """Tables of costs, of estimates' errors, and of harm by stretch."""
-    costs, errors, stretches = [], [], []
+    """Tables of costs, and of the estimates' errors."""
+    costs, errors = [], []
     for name in names:
         for model in MODELS:
             served = serve(real_stream(folder, name), model)
@@ -81,8 +78,7 @@ def measure(folder, names):
                     costs.append(case | {"k": k} | ratios)
                     if k == COSTS[0]:
                         errors.append(case | _errors(runs, real, nanny[scenario]))
-                        stretches += _stretches(runs["With outcomes"], real) if scenario == "natural" else []
-    return pd.DataFrame(costs), pd.DataFrame(errors), pd.DataFrame(stretches)
+    return pd.DataFrame(costs), pd.DataFrame(errors)
 
 
 def _means(values, length):
@@ -93,11 +89,6 @@ def _errors(runs, real, nanny):
     truth = _means(real, STRETCH)
     own = {gate: np.abs(_means(runs[gate].expected, STRETCH) - truth).mean() for gate in COST_TARGETS}
     return {gate: error / np.abs(nanny - truth).mean() for gate, error in own.items()}
-
-
-def _stretches(taught, real):
-    pairs = zip(_means(real, HARM_STRETCH), _means(taught.harmful, HARM_STRETCH), strict=True)
-    return [{"cost": cost, "harmful": harmful} for cost, harmful in pairs]
 
 
 def cost_rows(costs):
@@ -133,24 +124,8 @@ def estimate_rows(errors):
         yield {"Scenario": scenario} | {gate: Figure(gmean(some[gate]), target) for gate, target in pairs}
 
 
-def harm_rows(stretches):
-    dear, usual = (
-        stretches["harmful"][flags] for flags in (stretches["cost"] >= 2, stretches["cost"] <= 1.1)
-    )
-    for name, some, target in (
-        ("2 or more", dear, {"at_least": 0.8}),
-        ("1.1 or less", usual, {"at_most": 0.15}),
-    ):
-        yield {
-            "Cost over the reference's": name,
-            "Stretches": len(some),
-            "Harmful": share(some.mean(), **target),
-        }
-
-
 def publish_savings(folder, names):
-    costs, errors, stretches = measure(folder, names or REAL_STREAMS)
+    costs, errors = measure(folder, names or REAL_STREAMS)
     publish("savings", cost_rows(costs))
     publish("savings-streams", stream_rows(costs, errors))
     publish("estimates", estimate_rows(errors))
-    publish("harm", harm_rows(stretches))

@@ -4,7 +4,7 @@ import numpy as np
 
 from monitor.arrays import Floats
 from monitor.feedback.cost_alarm import ALLOWED
-from monitor.performance import Band, Harm
+from monitor.performance import Band
 
 STRETCH = 1024
 """Rows over which the reference's cost is averaged to see how far it wanders."""
@@ -21,14 +21,15 @@ def usual_cost(costs: Floats | None) -> float:
     return float(np.clip(1 + WANDER_DEVIATIONS * np.std(means), ALLOWED, MOST_ALLOWED))
 
 
-def judge(usual: float, drifting: bool, estimated: Band | None, realised: Band | None, taught: bool) -> Harm:
-    """`realised` is the cost of the events since the drift began, or of the latest if there is no drift.
+def is_harmful(usual: float, estimated: Band | None, realised: Band | None, taught: bool) -> bool:
+    """`realised` is the cost of the events since an incident last began or ended.
 
     Outcomes are late, so dear ones are past harm where an estimate that they have `taught` is back in range.
-    An estimate alone misses most of a rise in cost, so a low one clears nothing.
     """
     past = taught and estimated is not None and estimated.value <= usual
-    if (estimated and estimated.low > usual) or (realised and realised.low > usual and not past):
-        return Harm.HARMFUL
-    cleared = realised is not None and realised.high <= max(usual, MOST_ALLOWED)
-    return Harm.UNKNOWN if drifting and not cleared else Harm.HARMLESS
+    return bool((estimated and estimated.low > usual) or (realised and realised.low > usual and not past))
+
+
+def is_cleared(realised: Band | None) -> bool:
+    """By the cost of the events since a drift began. An estimate misses too much to clear one."""
+    return realised is not None and realised.high <= MOST_ALLOWED

@@ -113,7 +113,7 @@ class Review:
         doubt = (
             (estimates.high - estimates.low + estimates.added)
             / estimates.expected
-            * np.minimum(ratio, 1 / ratio)
+            * np.minimum(ratio, 1 / ratio) ** 2
         )
         return np.where(
             estimates.stratum < 0, refused, doubt * (refused | (decisions.density_ratio > DRIFTED))

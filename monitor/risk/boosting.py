@@ -10,7 +10,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.tree import DecisionTreeRegressor
 
 from monitor.arrays import Floats, Ints, on_grid
 
@@ -44,6 +43,8 @@ class BoostedTrees:
 
     @staticmethod
     def fit(bins: Ints, start: Floats, loss: Loss, trees: int) -> "BoostedTrees":
+        from sklearn.tree import DecisionTreeRegressor  # slow to import, and a plain fit needs none
+
         table = np.ascontiguousarray(np.where(bins == HIDDEN, np.nan, bins).T, np.float32)
         random, raw = np.random.default_rng(0), np.tile(start, (len(table), 1))
         masks = np.full((len(bins), BINS, trees), 2**LEAVES - 1, np.uint16)

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.risk.boosting import HIDDEN, BoostedTrees
@@ -141,6 +140,8 @@ class CostModel:
         return own, _log_odds(price), prediction.clip(max=MAX_CLASSES - 1).astype(np.intp)
 
     def _fit_chance(self, prediction: Floats, confidence: Floats, price: Floats) -> None:
+        from sklearn.linear_model import LogisticRegression  # slow to import, and a plain fit needs none
+
         self._weights: Floats | None = None
         if np.count_nonzero(self.costs == 0) >= FEWEST_ERRORS:
             own, second, by_class = self._terms(prediction, confidence, price)

@@ -36,7 +36,8 @@ class Binner:
 
     @np.errstate(over="ignore")
     def _keys(self, numbers: Floats) -> Ints:
-        return (numbers - self._centres).astype(np.float32).view(np.uint32) >> 16
+        keys: Ints = (numbers - self._centres).astype(np.float32).view(np.uint32) >> 16
+        return keys
 
 
 def _edges(values: Floats) -> Floats:

@@ -36,9 +36,11 @@ def test_a_fault_is_stopped_only_in_a_feature_that_the_model_uses(stream, refere
     reference, late = request.getfixturevalue(reference), slice(1000, None)
     faulty = np.arange(4000) % 4 == 0
     harmless, harmful = (stream(4000, 1, in_part(name, 0.25, change)) for name in ("noise", "signal"))
-    usual = Monitor(reference, abstain_cost=4).decide(stream(4000, 1)).accepted
+    usual = Monitor(reference, abstain_cost=4).decide(stream(4000, 1)).expected_cost
     gate = Monitor(reference, abstain_cost=4)
-    assert gate.decide(harmless).accepted[late].mean() > usual[late].mean() - 0.02
+    decisions = gate.decide(harmless)
+    assert decisions.expected_cost.mean() == pytest.approx(usual.mean(), rel=0.1)
+    assert decisions.accepted[faulty & (usual < 2)].mean() > 0.97
     assert (gate.status().drift_active, gate.harm) == (True, Harm.UNKNOWN)
 
     gate = Monitor(reference, abstain_cost=4)

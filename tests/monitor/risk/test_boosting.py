@@ -25,7 +25,7 @@ def test_masks_send_each_event_to_the_leaf_that_scikit_learn_does(monkeypatch):
             grown.append(self)
             return super().fit(*arguments)
 
-    monkeypatch.setattr(boosting, "DecisionTreeRegressor", Recording)
+    monkeypatch.setattr("sklearn.tree.DecisionTreeRegressor", Recording)
     model, (fresh, _) = fit(*sample(0, 3000), trees=1), sample(1, 5000)
     leaves = grown[0].apply(np.where(fresh == HIDDEN, np.nan, fresh).T)
     scores = model.score(fresh)
