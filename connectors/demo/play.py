@@ -80,7 +80,6 @@ def _sidecar(broker: str, pipeline: Pipeline) -> Iterator[Callable[[int], None]]
     creator = Producer({"bootstrap.servers": broker, "log_level": 3})
     for topic in (JOB.input_topic, JOB.output_topic):
         creator.list_topics(topic, TIMEOUT)
-    creator.close()
     stop = threading.Event()
     with ThreadPoolExecutor(1) as thread:
         connection = Connection(bootstrap_servers=broker, kafka_property=PROPERTIES)

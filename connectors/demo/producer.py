@@ -54,4 +54,5 @@ class Traffic:
             time.sleep(max(0, began + (done + len(rows)) / self._rate - time.monotonic()))
 
     def close(self) -> None:
-        self._producer.close()
+        # Older confluent-kafka has no close, and closes a client when it is let go.
+        del self._producer

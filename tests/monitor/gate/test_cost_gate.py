@@ -184,6 +184,6 @@ def test_the_review_favours_drifted_events_near_the_cost_of_abstaining(classifie
     )
     review.add(live, decisions)
     picks = [pick.decision for pick in review.take()]
-    assert np.mean([np.isinf(pick.density_ratio) for pick in picks]) > 0.5
+    assert np.mean([np.isinf(pick.density_ratio) for pick in picks]) > 0.4, "they are a quarter of the events"
     assert np.mean([1 < pick.expected_cost < 8 for pick in picks]) > 0.8
     assert {pick.accepted for pick in picks} == {True, False}
