@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from copy import copy
+from functools import partial
 from itertools import chain, islice, tee
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -27,6 +28,7 @@ SNIFF = "SELECT Delimiter FROM sniff_csv(?, all_varchar = true, ignore_errors = 
 MAX_ROW_LINES = 1000
 """A quoted cell may hold line breaks. After this many, its quote is taken to be a stray."""
 
+_reader = partial(csv.reader, skipinitialspace=True, strict=True)
 _NOT_UTF8 = re.compile("[\0\udc80-\udcff]")
 _FILLER = re.compile(r'(?!""$)([-=_]{2}[-=_+]*+|[\s",;|]|\.\.\.|…)*+$')
 """Nothing but delimiters, or a rule. Two quotes alone are how a table of one column writes a null."""
@@ -66,42 +68,37 @@ def _sniff(lines: Iterator[str | None]) -> str:
         return str(duck.execute(SNIFF, [literal(Path(sample.name))]).fetchall()[0][0])
 
 
-def _rows(lines: Iterator[str | None], delimiter: str, fillers: list[int]) -> Iterator[Row]:
+def _rows(lines: Iterator[str | None], mark: str, fillers: list[int]) -> Iterator[Row]:
     """An open quote spoils only its own line. `lines` can be copied, to look ahead."""
-    number, widths = 0, set[int]()
+    number, widths, fed = 0, set[int](), list[str]()
+    reader = _reader(iter(fed.pop, ""), delimiter=mark)
     for line in lines:
         number += 1
         if line is None:
             yield Row(number, 0, [], TOO_LONG)
-        elif _FILLER.match(line := line.removeprefix("\ufeff")) or not line.strip(delimiter + "\n"):
-            fillers += [number] * (delimiter in line)
-        elif not (found := _cells(line, lines, delimiter, widths)):
-            yield Row(number, 0, [], "has a stray quotation mark")
+        elif _FILLER.match(line := line.removeprefix("\ufeff")) or not line.strip(mark + "\n"):
+            fillers += [number] * (mark in line)
         else:
-            cells, more = found
-            text = "".join([line, *filter(None, islice(lines, more))]) if more else line
-            foreign = ("\0" in text or not text.isascii()) and _NOT_UTF8.search(text)
-            yield Row(
-                number, len(text), cells, "is not UTF-8 text; save the file as UTF-8" if foreign else ""
-            )
+            try:
+                fed[:], more = [line], 0
+                widths.add(len(cells := next(reader) if '"' in line else line.rstrip("\n").split(mark)))
+            except (csv.Error, IndexError):  # it asked for another line
+                cells, more = _spanning(line, lines, mark, widths)
+                line = "".join([line, *filter(None, islice(lines, more))])
+            problem = "" if cells else "has a stray quotation mark"
+            if ("\0" in line or not line.isascii()) and _NOT_UTF8.search(line):
+                problem = "is not UTF-8 text; save the file as UTF-8"
+            yield Row(number, len(line), cells, problem)
             number += more
-            widths.add(0 if more else len(cells))
 
 
-def _cells(
-    line: str, ahead: Iterator[str | None], mark: str, widths: set[int]
-) -> tuple[list[str], int] | None:
-    """A row's cells, and how many more lines they take. None if those are rows between two stray quotes."""
-    if '"' not in line:
-        return line.removesuffix("\n").split(mark), 0
-    source = chain([line], iter(islice(copy(ahead), MAX_ROW_LINES).__next__, None))
+def _spanning(line: str, ahead: Iterator[str | None], mark: str, widths: set[int]) -> tuple[list[str], int]:
+    """A row's cells, and how many more lines they take. No cells if those are rows between stray quotes."""
+    reader = _reader(chain([line], iter(islice(copy(ahead), MAX_ROW_LINES).__next__, None)), delimiter=mark)
     with suppress(csv.Error):
-        cells = next(reader := csv.reader(source, delimiter=mark, skipinitialspace=True, strict=True))
-        if not (more := reader.line_num - 1) or max(widths, default=0) < 2:  # the header may span lines
+        cells, more = next(reader), reader.line_num - 1
+        marks = {str(each).count(mark) for each in (line, *islice(copy(ahead), more))}
+        fits = len(cells) in widths and not (marks == {len(cells) - 1} and more > 1 and len(cells) > 2)
+        if (fits or max(widths, default=0) < 2) and sum(map(len, cells)) <= MAX_MESSAGE_BYTES:
             return cells, more
-        whole_rows = {str(each).count(mark) for each in (line, *islice(copy(ahead), more))} == {
-            len(cells) - 1
-        }
-        if len(cells) in widths and not (whole_rows and more > 1 and len(cells) > 2):
-            return (cells, more) if sum(map(len, cells)) <= MAX_MESSAGE_BYTES else None
-    return None
+    return [], 0

@@ -1,10 +1,9 @@
-"""The features of a stream, and the one step that turns raw values into `Events`."""
+"""A stream's features, and the one step that turns raw values into `Events`."""
 
 import dataclasses
 import struct
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 from functools import cached_property
 from itertools import chain, starmap
 from typing import Any
@@ -17,48 +16,12 @@ from monitor.schema.codebook import Codebook, codes_of
 from monitor.schema.coercion import numbers_of, outputs_of, times_of, vectors_of
 from monitor.schema.columns import Column, columns_of, is_rows, transposed
 from monitor.schema.events import Events
+from monitor.schema.feature import Feature, Kind
 from monitor.schema.lists import entries_of
 from monitor.schema.names import ABSENT, Picker, getter, match
 from monitor.schema.values import UNREADABLE
 
-
-class Kind(StrEnum):
-    """How a feature's values are read and compared."""
-
-    NUMERIC = "numeric"
-    CATEGORICAL = "categorical"
-    EMBEDDING = "embedding"
-
-
-@dataclass(frozen=True)
-class Feature:
-    """One watched value of an event."""
-
-    name: str
-    """A dotted path where events are nested."""
-    kind: Kind
-    width: int = 1
-    categories: tuple[str, ...] = ()
-    """The reference's values in canonical spelling, most frequent first."""
-    novelty: float = 0.0
-    """Good-Turing: the share of fresh reference-like events expected to hold none of `categories`."""
-    blanks: tuple[str, ...] = ()
-    """The words, such as "unknown", that stand among a numeric feature's numbers. They count as missing."""
-    optional: bool = False
-    """Whether it is ever missing in the reference, so that events may well leave it out."""
-    output: bool = False
-    """Whether it is the model's own prediction or score, rather than an input.
-
-    An output is tested for drift and named in alerts. It enters no density ratio, and a value that cannot be
-    read counts as missing and leaves the event valid.
-    """
-    entry: tuple[int, int] | None = None
-    """For one entry of a list, named as in `features[2]`: its index, and the list's length."""
-
-    @property
-    def source(self) -> str:
-        """The field of an event that holds it."""
-        return self.name.rpartition("[")[0] if self.entry else self.name
+__all__ = ["Feature", "Kind", "Schema", "never_carried"]
 
 
 @dataclass(frozen=True)

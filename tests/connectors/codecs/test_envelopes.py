@@ -49,6 +49,22 @@ def test_a_lone_axis_is_one_row_unless_a_content_type_makes_it_a_column():
     assert rows_of({"inputs": [vector | {"parameters": {"content_type": "np"}}]}) == [{"x": 1}, {"x": 2}]
 
 
+@pytest.mark.parametrize(
+    ("message", "inputs"),
+    [
+        ({"data": {"ndarray": [1, 2]}}, [[1, 2]]),
+        ({"data": {"ndarray": [[1], [2]]}}, [1, 2]),
+        ({"data": {"ndarray": ["a", "b"]}}, ["a", "b"]),
+        ({"data": {"names": ["input"], "ndarray": [1, 2]}}, [1, 2]),
+        ({"data": {"tensor": {"shape": [2, 1], "values": [1, 2]}}}, [1, 2]),
+        (captured("red,NA\nblue,3", "CSV"), [["red", "NA"], ["blue", "3"]]),
+        (captured("red,s\nblue,2xl", "CSV"), [["red", "s"], ["blue", "2xl"]]),
+    ],
+)
+def test_where_rows_begin_and_end(message, inputs):
+    assert [row["input"] for row in rows_of(message)] == inputs
+
+
 TWO = {"instances": [[1, 2], [3, 4]]}
 ANSWER = {
     "model_name": "m",

@@ -5,10 +5,10 @@ from functools import lru_cache
 from itertools import repeat
 from typing import Any
 
-from connectors.codecs.change_events import connect_payload, debezium
-from connectors.codecs.inference_logs import Fields, Request, kserve, sagemaker, seldon, without
+from connectors.codecs.envelopes.change_events import connect_payload, debezium
+from connectors.codecs.envelopes.inference_logs import Fields, Request, kserve, sagemaker, seldon, without
+from connectors.codecs.envelopes.responses import shares
 from connectors.codecs.parsing import parse
-from connectors.codecs.responses import shares
 from monitor.limits import MAX_MESSAGE_ROWS
 from monitor.schema.names import EnvelopeName
 from monitor.schema.schema import Schema

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from connectors.codecs.tensors import flat, is_seldon, is_tensors, seldon_array, tensor_rows, zipped
+from connectors.codecs.envelopes.tensors import flat, is_seldon, is_tensors, seldon_array, tensor_rows, zipped
 
 _CONTAINERS = frozenset((list, dict))
 

@@ -48,6 +48,13 @@ def seldon_array(data: dict[str, Any]) -> list[Any]:
     return _reshaped(values, [axis["size"] for axis in tensor["tensorShape"]["dim"]])
 
 
+def seldon_axes(data: dict[str, Any]) -> int:
+    if (array := data.get("ndarray")) is not None:
+        return 2 if array and type(array[0]) in (list, dict) else 1
+    tensor = data.get("tensor")
+    return len(tensor.get("shape") or [-1] if tensor else data["tftensor"]["tensorShape"]["dim"])
+
+
 def body_of(text: str) -> Any:
     """An HTTP body as its JSON value, or as a list with an entry for each line of JSON Lines or CSV."""
     text = text.strip()

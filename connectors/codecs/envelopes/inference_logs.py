@@ -8,9 +8,20 @@ import re
 from itertools import chain
 from typing import Any
 
-from connectors.codecs.tensors import body_of, flat, is_seldon, is_tensors, seldon_array, tensor_rows, zipped
+from connectors.codecs.envelopes.tensors import (
+    body_of,
+    flat,
+    is_seldon,
+    is_tensors,
+    seldon_array,
+    seldon_axes,
+    tensor_rows,
+    zipped,
+)
+from connectors.codecs.parsing import parse
 from monitor.limits import SHORT_LIST
 from monitor.schema.lists import entry_name
+from monitor.schema.values import BLANKS
 
 Fields = dict[str, Any]
 Request = tuple[list[Fields], Fields]
@@ -45,18 +56,7 @@ def kserve(message: Fields) -> Request | None:
 
 def seldon(message: Fields) -> Request | None:
     if is_seldon(message.get("data")):
-        entries, names = seldon_array(message["data"]), message["data"].get("names")
-        if (
-            entries
-            and type(entries[0]) is not list
-            and len(names or ()) != 1
-            and _is_one_row(message["data"], entries)
-        ):
-            entries = [entries]
-        if not names or (len(names) == 1 and entries and type(entries[0]) is list):
-            return _rows(entries, names[0] if names else UNNAMED), without(message, "data")
-        rows = [dict(zip(names, row if type(row) is list else [row], strict=True)) for row in entries]
-        return _some(rows), without(message, "data")
+        return _from_default_data(message["data"]), without(message, "data")
     for key in ("jsonData", "strData"):
         if (body := message.get(key)) is not None:
             rows, others = _from_body(body_of(body) if type(body) is str else body)
@@ -75,11 +75,9 @@ def sagemaker(message: Fields) -> Request | None:
         others["response"] = _captured(capture["endpointOutput"])
     except (KeyError, TypeError, ValueError):  # the inputs stand without it
         others["response"] = None
-    if _is_batch(lines := others["response"]) and type(lines[0]) is list and 1 < len(lines[0]) <= ANSWERS:
-        columns = (
-            zip(*lines, strict=False) if set(map(type, lines)) == {list} and len(lines) == len(rows) else ()
-        )
-        others |= {entry_name("response", at): list(cells) for at, cells in enumerate(columns)}
+    lines = others["response"] if _is_batch(others["response"]) else ()
+    if len(lines) == len(rows) and all(type(line) is list and 1 < len(line) <= ANSWERS for line in lines):
+        others |= {entry_name("response", at): [*cells] for at, cells in enumerate(zip(*lines, strict=False))}
     return rows, inner | others
 
 
@@ -133,11 +131,14 @@ def _is_columns(inputs: Fields) -> bool:
     return len(columns) > 1 or type(columns[0][0]) is list
 
 
-def _is_one_row(data: Any, entries: list[Any]) -> bool:
-    """An array of one axis is one row, unless it is a batch of texts."""
-    axes = len((data.get("tensor") or {}).get("shape") or ())
-    nested = bool(data.get("ndarray")) and type(data["ndarray"][0]) is list
-    return axes < 2 and not nested and (bool(data.get("names")) or set(map(type, entries)) != {str})
+def _from_default_data(data: Fields) -> list[Fields]:
+    """An array of one axis is one row, unless it has one name or is a batch of texts."""
+    entries, names = seldon_array(data), data.get("names") or ()
+    if seldon_axes(data) == 1 and len(names) != 1 and (names or set(map(type, entries)) - {str}):
+        entries = [entries]
+    if len(names) < 2:
+        return _rows(entries, *names)
+    return _some([dict(zip(names, row, strict=True)) for row in entries])
 
 
 def _from_tensors(message: Fields) -> list[Fields]:
@@ -168,7 +169,8 @@ def _is_header(first: Any, second: Any) -> bool:
     """Of CSV: names alone, over a line with a number in it."""
     if type(first) is not list or set(map(type, first)) != {str}:
         return False
-    return all(name[:1].isalpha() for name in first) and any(str(cell)[:1].isdigit() for cell in second)
+    names = {name for name in first if name[:1].isalpha()} - BLANKS
+    return len(names) == len(first) and any(type(parse(str(cell))) in (int, float) for cell in second)
 
 
 def _captured(part: Fields) -> Any:

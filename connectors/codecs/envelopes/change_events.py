@@ -6,7 +6,7 @@ from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from connectors.codecs.inference_logs import Fields, Request, without
+from connectors.codecs.envelopes.inference_logs import Fields, Request, without
 from connectors.codecs.parsing import parse
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
