@@ -19,6 +19,8 @@ from benchmarks.gate.savings import publish_savings
 from benchmarks.pages import write_pages
 from benchmarks.scenarios import DRIFTS
 from benchmarks.speed import interfaces, library, sidecar
+from benchmarks.speed import real as on_real
+from benchmarks.speed.formats import format_rows
 from benchmarks.speed.inputs import input_rows
 from benchmarks.speed.replicas import replica_rows
 from tests.support.broker import ApacheKafka
@@ -122,6 +124,14 @@ def speed(*, rounds: int = 3):
 
 
 @app.command
+def real_speed(data: Path, /, *names: str, rounds: int = 3):
+    """Speed on the real streams: the library beside ADWIN, then `replay` and `run` beside Quix Streams."""
+    publish("real-speed", on_real.library_rows(data, names, rounds))
+    with _kafka() as (broker, folder):
+        publish("real-commands", on_real.command_rows(broker, folder, data, names))
+
+
+@app.command
 def shapes():
     """The library and the file commands on inputs of other shapes and sizes."""
     publish("shapes", interfaces.shape_rows())
@@ -135,7 +145,7 @@ def shapes():
 def inputs():
     """Time and memory of `fit` and `replay` as input grows, and of refusing input past a limit."""
     with TemporaryDirectory() as folder:
-        publish("inputs", input_rows(Path(folder)))
+        publish("inputs", chain(input_rows(Path(folder)), format_rows(Path(folder))))
 
 
 @app.command
@@ -175,7 +185,7 @@ def report():
 @app.command(name="all")
 def everything(data: Path, /):
     """Every benchmark but `topics`, then the report."""
-    for on_real_data in (real, broken, savings, review):
+    for on_real_data in (real, broken, savings, review, real_speed):
         on_real_data(data)
     detection = delay, cost, recovery, quiet, dependent, daily, compare, peers
     for section in (*detection, speed, shapes, inputs, modes, latency, soak, replicas, report):

@@ -9,7 +9,10 @@ from monitor.drift import AlertState, ChangeKind, Drift
 HYSTERESIS = 1 / 3
 """An alert stays on down to this share of the tolerance, so that a slow ramp is one alert."""
 QUIET_BLOCKS = 3
-"""How long the evidence must be gone before an alert resolves."""
+"""How long the evidence must be gone before an alert resolves.
+
+That is four times as long whenever it returns soon, so that a drift which comes and goes is one alert.
+"""
 REJOIN_BLOCKS = 64
 """A feature that has been back to normal for this long is announced again if it drifts again."""
 SLOW_RATE, FASTEST_RATE = 0.1, 1e6
@@ -35,7 +38,7 @@ class AlertRule:
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
         self._is_on = False
-        self._last_evidence = 0
+        self._last_evidence, self._quiet = 0, QUIET_BLOCKS
         self._first_evidence: int | None = None
         self._announced: dict[tuple[str, ChangeKind], int] = {}
 
@@ -50,13 +53,17 @@ class AlertRule:
         if not magnitude or self._first_evidence is None:
             self._first_evidence = block if magnitude else None
         if magnitude <= self._tolerance * (HYSTERESIS if self._is_on else 1):
-            if not self._is_on or block - self._last_evidence < QUIET_BLOCKS:
+            if not self._is_on or block - self._last_evidence < self._quiet:
                 return None
             self._is_on, self._announced = False, {}
             return AlertState.RESOLVED
         lasting = self._first_evidence is not None and block - self._first_evidence >= LASTING_BLOCKS
         if not (self._is_on or lasting or drift.strength >= needed_strength(rate)):
             return None
+        if block - self._last_evidence > REJOIN_BLOCKS and not self._is_on:
+            self._quiet = QUIET_BLOCKS
+        elif self._last_evidence and not self._is_on:
+            self._quiet = min(4 * self._quiet, REJOIN_BLOCKS)
         self._last_evidence = block
         # A feature that is already named is announced again if it breaks, or breaks in another way.
         present = {(name, ChangeKind.SHIFT): own for name, own in features.items()}

@@ -17,11 +17,11 @@ from monitor.detection.detector import DriftDetector
 from monitor.detection.distance import VALUE_KINDS
 from monitor.detection.wander import RESTLESS, Wander
 from monitor.reference.calibration import WITNESS_ROWS, Calibration
-from monitor.settings import BLOCK, Settings
+from monitor.settings import Settings
 from monitor.views.cells import QuantileBinner
 from monitor.views.memory import RingBuffer, Stretch
 from monitor.views.segments import rows_in_mix
-from monitor.views.views import Encoded, Role
+from monitor.views.views import Encoded
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,13 +42,13 @@ class WitnessTest:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
         training = np.flatnonzero(calibration.first_half)
-        size = min(2 * len(live.segment), WITNESS_ROWS)
+        size = min(max(2 * len(live.segment), WITNESS_ROWS // 2), WITNESS_ROWS)
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
 
         # A restless feature would let the witness tell the season instead of the drift.
         steady = views.gating & (active | (wander.size < RESTLESS))
         inputs = np.flatnonzero(steady if steady.any() else views.gating)
-        own = np.array([role is Role.OWN for role in views.roles[: views.ordered]], bool)
+        own = views.own[: views.ordered]
         self.witness = Witness.fit(
             views.sample.take(training), live.encoded, inputs, own, settings.classifier, settings.seed
         )
@@ -79,13 +79,15 @@ class WitnessTest:
     def cells(self, scores: Floats) -> Ints:
         return self._binner.cells(scores[None])
 
-    def result(self, segment: Ints, rate_ratio: float) -> Result:
-        """The test on the latest events, whose segments are given. None of them may have been trained on."""
-        _, events, baseline = self.detector.latest(len(segment) // BLOCK)
-        segments = len(self.detector.baselines.shares)
-        live, held = (np.bincount(each, minlength=segments) for each in (segment, self._held_segment))
-        mix = live / held.clip(1)
-        specificity = np.average(self._held_scores <= 0, weights=mix[self._held_segment] + 1e-12)
-        accuracy = float(np.mean(self.scores.latest(len(segment)) > 0) + specificity) / 2
-        variance = baseline.noise(events) + self.wander.over(events / rate_ratio).max(axis=0)
-        return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance[0] / 16))))
+    def result(self, live: Stretch, rate_ratio: float) -> Result:
+        """The test on some events, none of which may have been trained on."""
+        sizes, events = self.detector.baselines.sizes[:, 0], len(live.segment)
+        members, held = (
+            np.bincount(each, minlength=len(sizes)) for each in (live.segment, self._held_segment)
+        )
+        weights = (members / held.clip(1))[self._held_segment] + 1e-12
+        specificity = np.average(self._held_scores <= 0, weights=weights)
+        accuracy = float(np.mean(self.witness.score(live.encoded) > 0) + specificity) / 2
+        noise = 1 / events + np.sum((members / events) ** 2 / sizes)
+        variance = noise + self.wander.over(np.array(events / rate_ratio)).max()
+        return Result(accuracy, float(ndtr((0.5 - accuracy) / np.sqrt(variance / 16))))

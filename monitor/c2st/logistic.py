@@ -3,14 +3,12 @@
 Terms are added greedily while one is significant. A few good ones give a smooth estimate with little noise.
 """
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.views.cells import cell_totals
@@ -18,6 +16,8 @@ from monitor.views.cells import cell_totals
 SIGNIFICANT = 4.3
 """Standard deviations. About a thousand terms compete, so less would let noise in."""
 ROUNDS = 8
+RIDGE = 0.1
+"""Keeps the coefficients finite where the samples separate completely."""
 MAX_FACTORS = 64
 """Channels whose products are tried; the cost grows with the square."""
 
@@ -27,6 +27,8 @@ Term = Callable[[Floats, Ints], Floats]
 
 @dataclass(frozen=True)
 class Logistic:
+    """A few terms and their coefficients."""
+
     terms: tuple[Term, ...] = ()
     coefficients: tuple[float, ...] = ()
     intercept: float = 0.0
@@ -35,23 +37,19 @@ class Logistic:
     def fit(channels: Floats, cells: Ints, live: Flags, weights: Floats, *, at_least_one: bool) -> "Logistic":
         """`weights` balance the two samples."""
         model = Logistic()
-        columns: list[Floats] = []
-        regression = LogisticRegression(solver="newton-cholesky", C=10, tol=1e-3)
+        columns: list[Floats] = [np.ones(len(live))]
         score = np.zeros(len(live))
         for _ in range(ROUNDS):
             residuals = (weights * (live - expit(score))).astype(np.float32)
             found = sorted(_candidates(channels, cells, residuals), key=lambda pair: -pair[0])
             terms = [term for strength, term in found if strength > max(SIGNIFICANT, 0.8 * found[0][0])][:2]
-            if not terms and (columns or not at_least_one):
+            if not terms and (model.terms or not at_least_one):
                 break
             terms = terms or [found[0][1]]
             columns += [term(channels, cells) for term in terms]
-            table = np.array(columns, float).T
-            # Samples that separate completely upset the solver, whose last step is good enough.
-            with warnings.catch_warnings(action="ignore"):
-                regression.fit(table, live, sample_weight=weights)
-            model = Logistic((*model.terms, *terms), tuple(regression.coef_[0]), regression.intercept_[0])
-            score = table @ regression.coef_[0] + model.intercept
+            table = np.array(columns, float)
+            intercept, *coefficients = fitted = regression(table, live, weights)
+            model, score = Logistic((*model.terms, *terms), tuple(coefficients), intercept), fitted @ table
         return model
 
     def score(self, channels: Floats, cells: Ints) -> Floats:
@@ -59,6 +57,22 @@ class Logistic:
         for term, coefficient in zip(self.terms, self.coefficients, strict=True):
             total += coefficient * term(channels, cells)
         return total
+
+
+def regression(table: Floats, labels: Flags, weights: Floats) -> Floats:
+    """The coefficients of `table` (terms, n), whose first term is 1, by Newton's method.
+
+    At this size, a library's checks take ten times as long as the steps.
+    """
+    coefficients, ridge = np.zeros(len(table)), np.diag(RIDGE * (np.arange(len(table)) > 0) + 1e-9)
+    for _ in range(2 * ROUNDS):
+        chances = expit(coefficients @ table)
+        gradient = table @ (weights * (labels - chances)) - ridge @ coefficients
+        step = np.linalg.solve((table * (weights * chances * (1 - chances))) @ table.T + ridge, gradient)
+        coefficients += step
+        if step @ gradient < RIDGE:
+            break
+    return coefficients
 
 
 def _candidates(channels: Floats, cells: Ints, residuals: Floats) -> list[tuple[float, Term]]:

@@ -1,16 +1,19 @@
 """The classifier two-sample test on a stream: a succession of witnesses, each trained and then tested."""
 
+import math
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from functools import partial
 
 import numpy as np
 
 from monitor.arrays import Floats, Ints
 from monitor.c2st.evidence import Result, WitnessTest
-from monitor.c2st.schedule import Pace, TrainingSchedule
+from monitor.c2st.schedule import MIN_TEST, TrainingSchedule
 from monitor.c2st.training import Executor, Training
 from monitor.detection.detector import Ended
 from monitor.detection.forecast import Forecast
+from monitor.detection.screen import Screen
 from monitor.detection.wander import Wander
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
@@ -32,16 +35,32 @@ class StreamingC2ST:
     ) -> None:
         self._calibration, self._settings, self._memory = calibration, settings, memory
         self._executor = executor
-        self._schedule = TrainingSchedule(settings)
+        self._schedule = TrainingSchedule(settings, len(calibration.views))
+        self._screen = Screen(calibration.products, memory)
+        self._lead: tuple[int, int] | None = None
         self._training: Training | None = None
         self._test: WitnessTest | None = None
-        """The witness that is scoring events. One that fails its test is dropped, to save the work."""
+        """The witness that is scoring events."""
         self._inherited: tuple[Forecast, int] | None = None
         """What only the last witness showed. It stands until the given block, while the next is tested."""
         self._blocks = 0
         self.knows_drift = False
         """Whether it was trained on a drift that is still on, so that its score can stand for w."""
-        self.result: Result | None = None
+        self._latest: list[tuple[WitnessTest | partial[WitnessTest], int]] = []
+        """The newest witness, and the newest that is old enough to test, with their first blocks."""
+        self._rate_ratio = 1.0
+
+    @property
+    def result(self) -> Result | None:
+        """The two-sample test on the latest window, or on as much of it as a witness has not seen."""
+        for at, (test, since) in enumerate(self._latest):
+            if self._blocks - since >= MIN_TEST:
+                if isinstance(test, partial):
+                    test = test()
+                    self._latest[at] = test, since
+                unseen = min((self._blocks - since) * BLOCK, self._settings.window)
+                return test.result(self._memory.latest(unseen), self._rate_ratio)
+        return None
 
     @property
     def forecast(self) -> Forecast | None:
@@ -68,18 +87,28 @@ class StreamingC2ST:
         """How much the witness relies on each group of views, if it shows a drift."""
         if self._test is None or self.forecast is None:
             return None
-        return self._test.reliance(self._memory.latest(self._settings.window).encoded, groups)
+        events = min(int(self.forecast.events[0]), self._settings.window)
+        return self._test.reliance(self._memory.latest(events).encoded, groups)
 
-    def scan(self, cells: Ints, segment: Ints, rate_ratio: float) -> tuple[int, int] | None:
+    def scan(self, cells: Ints, segment: Ints, rate_ratio: float, pause: int) -> tuple[int, int] | None:
         """As `DriftDetector.scan`, for the witness's own view."""
+        self._rate_ratio = rate_ratio
         if self._test is None:
             return None
-        crossing = self._test.detector.scan(cells[-1:], segment, self._test.wander, rate_ratio)
+        crossing = self._test.detector.scan(cells[-1:], segment, self._test.wander, rate_ratio, pause)
         # A new witness that confirms the drift that it was trained on is no news.
         return None if self.knows_drift and self.forecast is None else crossing
 
+    def screen(self, rows: Encoded, onset: int | None, views: Forecast) -> int | None:
+        """After how many of the blocks in `rows` a witness is worth training, if at all."""
+        self._lead = self._screen.scan(rows, self._schedule.next_lead(self._onset_to_learn(onset, views)))
+        return None if self._lead is None else self._lead[0]
+
     def advance(self, blocks: int, scores: Floats) -> None:
         self._blocks += blocks
+        self._screen.advance(blocks)
+        if self._lead is not None and self._lead[0] > blocks:
+            self._lead = None
         if self._test is not None:
             self._test.detector.advance(blocks)
             self._test.scores.append(scores[: blocks * BLOCK])
@@ -94,23 +123,25 @@ class StreamingC2ST:
         if self._inherited is not None and (ended or self._blocks >= self._inherited[1]):
             self._inherited = None
         evidence = [each for each in (self.forecast, self._inherited and self._inherited[0]) if each]
+        if self.forecast and not views_drift and self.forecast.magnitude.max() <= self._settings.tolerance:
+            self._schedule.let_prove()
         self.knows_drift &= views_drift or bool(evidence)
         return evidence
 
-    def test_if_due(self, pace: Pace, rate_ratio: float) -> None:
-        untested = self._schedule.test_due(self._blocks, pace) * BLOCK
-        if untested and self._test is not None:
-            self.result = self._test.result(self._memory.latest(untested).segment, rate_ratio)
-            self._schedule.tested(self._blocks, self.result.p_value)
-            if not self.knows_drift and self.forecast is None:
-                self._test = None
-
     def train_if_due(
-        self, pace: Pace, onset: int | None, views: Forecast, wander: Wander, now: float, rate: float
+        self, onset: int | None, views: Forecast, wander: Wander, now: float, rate: float
     ) -> bool:
         """Returns whether a witness that was trained on the present drift has just taken over."""
+        if self._blocks >= self._retirement:
+            self._test = None
+        if not self._latest and self._blocks >= MIN_TEST:
+            # The first witness is there only to give `result`, so it is trained when that is asked for.
+            first = deepcopy(self._memory.latest(MIN_TEST * BLOCK))
+            train = partial(WitnessTest, self._calibration, self._settings, first, views.shifted, wander)
+            self._latest = [(train, self._blocks)]
         onset = self._onset_to_learn(onset, views)
-        if blocks := self._schedule.training_due(self._blocks, now, pace, onset):
+        lead = 0 if self._lead is None else self._lead[1]
+        if blocks := self._schedule.training_due(self._blocks, now, onset, lead):
             self._training = Training(
                 self._calibration,
                 self._settings,
@@ -122,20 +153,26 @@ class StreamingC2ST:
                 rate=rate,
                 executor=self._executor,
             )
-            self._schedule.training(self._blocks, now, blocks, self._training.wait)
+            self._schedule.training(self._blocks, blocks, self._training.wait)
         if self._training is None or not self._schedule.takes_over(self._blocks):
             return False
         if self.forecast is not None and self.forecast.magnitude.max() > 1.5 * views.magnitude.max():
             self._inherited = self.forecast, self._blocks + self._settings.window // BLOCK
-        self._test, self.knows_drift = self._training.finish(), self._training.drifting and onset is not None
-        self._training = None
+        self._test = test = self._training.finish()
+        self.knows_drift = self._training.drifting and onset is not None
+        ripe = [each for each in self._latest if self._blocks - each[1] >= MIN_TEST]
+        self._latest, self._training = [(test, self._blocks), *(ripe[:1] or self._latest[-1:])], None
         return self.knows_drift
 
-    def next_due(self, pace: Pace, onset: int | None, views: Forecast) -> tuple[int, int]:
-        """The blocks of the next training and the next test."""
-        return self._schedule.next_training(
-            pace, self._onset_to_learn(onset, views)
-        ), self._schedule.next_test(pace)
+    def next_due(self, onset: int | None, views: Forecast) -> int:
+        """The block at which a witness is next trained or retired."""
+        return int(min(self._schedule.next_training(self._onset_to_learn(onset, views)), self._retirement))
+
+    @property
+    def _retirement(self) -> float:
+        """A witness that shows nothing in a window stops scoring events, to save the work."""
+        idle = self._test is not None and not self.knows_drift and self.forecast is None
+        return self._schedule.trained + self._settings.window // BLOCK if idle else math.inf
 
     def _onset_to_learn(self, onset: int | None, views: Forecast) -> int | None:
         """A fault's own cells give its ratio exactly. A witness would only add the season to it."""

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from monitor.arrays import Flags, Floats, Ints, on_grid
+from monitor.arrays import Flags, Floats, Ints
+from monitor.c2st.directions import Directions
 from monitor.c2st.logistic import Logistic
 from monitor.c2st.trees import Trees
-from monitor.settings import Classifier
+from monitor.settings import MIN_WINDOW, Classifier
 from monitor.views.views import Encoded
 
 MAX_SCORE = 12.0
@@ -27,8 +28,7 @@ class Witness:
 
     views: Ints
     """The views that it reads, ascending, so the ordered ones come first."""
-    directions: Floats
-    """(directions, ordered views). Mixtures of channels along which live rows stand out."""
+    directions: Directions
     logistic: Logistic
     trees: Trees | None
 
@@ -37,15 +37,17 @@ class Witness:
         reference: Encoded, live: Encoded, views: Ints, own: Flags, classifier: Classifier, seed: int
     ) -> "Witness":
         """`own` marks the channels that are features in their own right, not mixtures of others."""
-        rows = reference.followed_by(live)
-        sizes = np.array([reference.cells.shape[1], live.cells.shape[1]])
+        # Directions need every reference row. The rest gains little from more than twice the live ones.
+        some = reference[:: max(reference.cells.shape[1] // (2 * live.cells.shape[1]), 1)]
+        rows, sizes = some.followed_by(live), np.array([some.cells.shape[1], live.cells.shape[1]])
         is_live, weights = np.repeat([False, True], sizes), np.repeat(sizes.min() / sizes, sizes)
         ordered = views[views < len(own)]
-        directions = _directions(reference.channels[ordered], live.channels[ordered], own[ordered])
+        directions = Directions.fit(reference.channels[ordered], live.channels[ordered], own[ordered])
         channels, cells = _inputs(rows, views, directions)
         logistic = Logistic.fit(channels, cells, is_live, weights, at_least_one=classifier == "logistic")
         trees = None
-        if classifier == "trees":
+        # A drift's first few events are too few for trees to add to terms that fit.
+        if classifier == "trees" and (sizes[1] >= MIN_WINDOW or not logistic.terms):
             score = logistic.score(channels, cells)
             # Only high ratios cause abstentions, so errors there count for more.
             residuals = weights * (is_live - expit(score)) * np.exp(score.clip(0, np.log(FOCUS)))
@@ -73,38 +75,13 @@ class Witness:
         return np.array(falls)
 
 
-def _inputs(rows: Encoded, views: Ints, directions: Floats) -> tuple[Floats, Ints]:
+def _inputs(rows: Encoded, views: Ints, directions: Directions) -> tuple[Floats, Ints]:
     """Channels: the ordered views', the directions', then signs for the commonest categories."""
-    ordered, cells = directions.shape[1], rows.cells[views]
+    ordered, cells = directions.weights.shape[1], rows.cells[views]
     channels = [rows.channels[views[:ordered]]]
     channels[0].clip(-MAX_CHANNEL, MAX_CHANNEL, out=channels[0])
-    if len(directions):
-        used = directions.any(axis=0)
-        channels.append(directions[:, used] @ on_grid(channels[0][used], 8))
+    if len(directions.weights):
+        channels.append(directions.channels(channels[0]))
     if ordered < len(views):
         channels += [np.where(cells[ordered:] == cell, 1, -1) for cell in range(SIGNED_CATEGORIES)]
     return np.concatenate(channels, dtype=np.float32) if len(channels) > 1 else channels[0], cells
-
-
-def _directions(reference: Floats, live: Floats, own: Flags) -> Floats:
-    """The direction in which the mean moved, and that in which the spread grew, where either beats chance.
-
-    Trees and sparse terms are slow to find a change that is spread thinly over many features.
-    """
-    width, directions = np.count_nonzero(own), []
-    if width > 1:
-        centre = reference[own].mean(axis=1, keepdims=True)
-        variances, axes = np.linalg.eigh(np.cov(reference[own], dtype=np.float32))
-        whiten = (axes / np.sqrt(variances.clip(0) + 0.02)).T
-        white = whiten.astype(np.float32) @ (live[own] - centre)
-        noise = 1 / live.shape[1] + 1 / reference.shape[1]
-        shift = white.mean(axis=1, dtype=float)
-        if shift @ shift / noise > width + 6 * np.sqrt(2 * width):
-            directions.append(shift / np.linalg.norm(shift) @ whiten)
-        spreads, axes = np.linalg.eigh(np.cov(white, dtype=np.float32))
-        # Marchenko and Pastur's edge: how large the largest variance gets by chance.
-        if spreads[-1] > (1 + 1.15 * np.sqrt(width * noise) + np.sqrt(noise)) ** 2:
-            directions.append(axes[:, -1] @ whiten)
-    result = np.zeros((len(directions), len(own)))
-    result[:, own] = np.reshape(directions, (len(directions), width))
-    return on_grid(result, 16)

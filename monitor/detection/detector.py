@@ -63,10 +63,13 @@ class DriftDetector:
         """Each view's evidence at the last update, active or not. At 1 it becomes active."""
         self._forecast_baseline: Baseline | None = None
 
-    def scan(self, cells: Ints, segment: Ints, wander: Wander, rate_ratio: float) -> tuple[int, int] | None:
+    def scan(
+        self, cells: Ints, segment: Ints, wander: Wander, rate_ratio: float, pause: int
+    ) -> tuple[int, int] | None:
         """Stage some blocks. At a threshold crossing, say how many pass until then, and how many show it.
 
-        An active view is held against its forecast, any other against the reference.
+        An active view is held against its forecast, any other against the reference. In the first `pause`
+        blocks, only nulls or foreign values in a further view count.
         """
         tallies = tally_blocks(cells, segment, len(self.baselines.shares))
         self.counts.stage(tallies)
@@ -81,7 +84,12 @@ class DriftDetector:
             self._forecast_baseline = baseline if len(self.baselines.shares) == 1 else None
             heeded = heeded & (~self.forecast.active | (2 * BLOCK * lengths[:, None] <= self.forecast.events))
         limits = wander.limits(baseline.noise(events), events / rate_ratio)
-        crossed = (baseline.distances(counts, events) > limits).any(axis=0) & heeded
+        beyond = baseline.exceeded(counts, events, limits)
+        if pause > 1 and self.forecast is not None:
+            early = block + 1 < pause
+            beyond[VALUE_KINDS, early] = False
+            beyond[MISSING:, early] &= ~self.forecast.active
+        crossed = beyond.any(axis=0) & heeded
         if not crossed.any():
             return None
         first = crossed.any(axis=1).argmax()

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from monitor.arrays import Floats
+from monitor.arrays import Flags, Floats
 from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
 
 LOCATION, SCALE, SHAPE, MISSING, FOREIGN = range(KINDS := 5)
@@ -63,6 +63,48 @@ class Baseline:
         result[SHAPE] /= 1 + VALUE_CELLS / (6 * events)
         np.sqrt(np.maximum(2 * result[SHAPE:] * self.noise(events), 0), out=result[SHAPE:])
         return result
+
+    def exceeded(self, counts: Floats, events: Floats, limits: Floats) -> Flags:
+        """`distances > limits`, worked out only for the few windows whose plain deviations come near.
+
+        G is at most twice Pearson's statistic, and a corrected mean hardly more than the plain one.
+        """
+        gaps = self.shares * events[..., None]
+        np.subtract(counts, gaps, out=gaps)
+        weights, precisions = self._plain
+        squares = np.empty_like(limits)
+        squares[[LOCATION, SCALE, MISSING, FOREIGN]] = (
+            np.matmul(gaps.swapaxes(0, 1), self._linear).T ** 2 * weights
+        )
+        gaps *= gaps
+        squares[SHAPE] = np.einsum("...c,...c->...", gaps, precisions)
+        window, view = near = np.nonzero((2 * squares > (limits * events) ** 2).any(axis=0))
+        exceeded = np.zeros(limits.shape, bool)
+        if len(view):
+            shares, moments, size = (
+                each[near] if each.ndim > axes else each[view]
+                for each, axes in ((self.shares, 2), (self.moments, 2), (self.size, 1))
+            )
+            exact = Baseline(shares, moments, size, self.contrasts[view]).distances(
+                counts[near][None], events[near][None]
+            )
+            exceeded[:, window, view] = exact[:, 0] > limits[:, window, view]
+        return exceeded
+
+    @cached_property
+    def _linear(self) -> Floats:
+        others = np.broadcast_to(np.eye(CELLS)[:, VALUE_CELLS:], self.contrasts.shape)
+        return np.concatenate([self.contrasts, others], axis=2, dtype=np.float32)
+
+    @cached_property
+    def _plain(self) -> tuple[Floats, Floats]:
+        """One over the variances of one event: in the four sums of `_linear`, and in each cell."""
+        shares = self.shares + 1 / self.size[..., None] / CELLS
+        others = np.moveaxis(1 / (shares * (1 + shares - 2 * self.shares))[..., VALUE_CELLS:], -1, 0)
+        weights = np.concatenate(
+            [self._moments[1] ** 2, others.reshape(self._moments[1].shape)], dtype=np.float32
+        )
+        return weights, (1 / shares).astype(np.float32)
 
     @cached_property
     def freedom(self) -> Floats:

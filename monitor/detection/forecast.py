@@ -10,8 +10,8 @@ from monitor.views.cells import CELLS
 
 PRIOR = 0.5
 """Added to each count, so that empty cells have a finite ratio."""
-CONFIDENCE = 2.0
-"""Standard deviations taken off a magnitude, which makes it a lower bound at about 97.5%."""
+CONFIDENCE = 1.645
+"""Standard deviations taken off a magnitude, which makes it a lower bound at about 95%."""
 DOUBT = 1.5
 """The root of a count has deviation 1/2, so this is three standard deviations."""
 

@@ -6,7 +6,7 @@ dispersion / 2L over its own length and each doubling of it. The longest scales 
 worst, so a family of curves is fitted to all scales at once, and each curve counts by its likelihood.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 from scipy.special import softmax
@@ -45,7 +45,9 @@ def mean_dispersion(dispersion: Floats, freedom: Floats, unbroken: float, thinni
     one stream tend to wander alike, so each takes the others' posteriors as its prior. A sample that keeps
     runs of `unbroken` units, one in `thinning`, has slow swings that really last so many times as long.
     """
-    curves, knees = _curves(len(freedom))
+    if not dispersion.any():
+        return np.ones((len(dispersion), OCTAVES))
+    curves, _ = _curves(len(freedom))
     freedom = 1 / (1 / freedom + 1 / MAX_FREEDOM)
     measured, total = curves[:, : len(freedom)], freedom.sum()
     dispersion = np.where(dispersion.any(axis=1, keepdims=True), dispersion, 1)
@@ -60,7 +62,7 @@ def mean_dispersion(dispersion: Floats, freedom: Floats, unbroken: float, thinni
         weights = likelihood * (prior + (weights.sum(axis=0) - weights).clip(0))
         weights /= weights.sum(axis=1, keepdims=True)
 
-    shapes, heights = np.log(_of_mean(curves, np.where(knees > unbroken / 2, thinning, 1))), np.log(height)
+    shapes, heights = _log_of_mean(len(freedom), unbroken, thinning), np.log(height)
     mean = weights @ shapes + np.sum(weights * heights, axis=1, keepdims=True)
     square = weights @ shapes**2 + 2 * (weights * heights) @ shapes
     square += np.sum(weights * heights**2, axis=1, keepdims=True) + 2 / total
@@ -98,11 +100,13 @@ def _curves(scales: int) -> tuple[Floats, Floats]:
     return 1 + curves, np.concatenate([[0, 0], knee.ravel(), knee.ravel()])
 
 
-def _of_mean(curves: Floats, thinning: Floats) -> Floats:
-    """The dispersion of a mean, from that of differences. The part above 1 is slowed by `thinning`."""
+@lru_cache(maxsize=4)
+def _log_of_mean(measured: int, unbroken: float, thinning: float) -> Floats:
+    """The log dispersion of a mean under each curve. Swings longer than a run are slowed by `thinning`."""
+    curves, knees = _curves(measured)
     lengths = 2.0 ** np.arange(OCTAVES)
     parts = (curves - 1) / (2 * lengths)
     variances = np.cumsum(parts[:, ::-1], axis=1)[:, ::-1] + parts[:, -1:]
-    scales = (np.arange(OCTAVES) - np.log2(thinning).round().astype(int)[:, None]).clip(0)
-    dispersion: Floats = 1 + np.take_along_axis(variances, scales, axis=1) * lengths
+    scales = (np.arange(OCTAVES) - round(np.log2(thinning)) * (knees > unbroken / 2)[:, None]).clip(0)
+    dispersion: Floats = np.log1p(np.take_along_axis(variances, scales, axis=1) * lengths)
     return dispersion

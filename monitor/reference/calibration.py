@@ -10,7 +10,8 @@ from monitor.arrays import Floats, Ints
 from monitor.detection.autocorrelation import Steps
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.distance import LOCATION
-from monitor.detection.faults import Records
+from monitor.detection.screen import Products
+from monitor.detection.spells import Records
 from monitor.detection.wander import Wander
 from monitor.errors import InputError
 from monitor.inference.copies import numbered_by_original
@@ -86,6 +87,10 @@ class Calibration:
         # A jump is news only where most of a level carries over from one block to the next.
         smooth = self.wander.variance[LOCATION, 0, wandering] > 0.5**2
         self.records = Records(wandering, smooth, numbers, cells, self.segment, baselines)
+
+    @cached_property
+    def products(self) -> Products:
+        return Products.fit(self.views, self.wander)
 
     @cached_property
     def held_out(self) -> tuple[Encoded, Ints]:

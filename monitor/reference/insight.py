@@ -48,12 +48,13 @@ class Insight:
                 dict.fromkeys(str(views.features[view]) for view in chosen[np.argsort(-wander.size[chosen])])
             )
 
+        is_untimed = calibration.schema.time is None and calibration.rate is None
         notes = (
             [f"The table is sorted by {sorted_by}, not by time, so its rows were shuffled."]
             if sorted_by
             else []
         )
-        if wander.is_nil and calibration.rate is None:
+        if wander.is_nil and is_untimed:
             notes.append(
                 "The rows show no order in time. If they were shuffled, the stream's normal wander is hidden "
                 "and may be taken for drift: name a time column with `time`, or fit from a topic."
@@ -61,7 +62,7 @@ class Insight:
         if insensitive := named(own[shifts[own] > INSENSITIVE]):
             notes.append(
                 f"Only large changes will be seen in {_some(insensitive)}: the reference shows slow, wide "
-                "swings. That is right for seasons." + (SORTING_ADVICE if calibration.rate is None else "")
+                "swings. That is right for seasons." + (SORTING_ADVICE if is_untimed else "")
             )
         for row, values in list(calibration.glitches.items())[:MAX_NAMED]:
             count = f"{len(values)} wild values" if len(values) > 1 else "1 wild value"

@@ -15,7 +15,7 @@ from monitor.views.memory import Stretch
 from monitor.views.views import Views
 
 LINKED = 0.08
-"""From this partial correlation on, a drift in one feature shows in the other's residual."""
+"""From this sum of partial correlations on, a drift in some features shows in another's residual."""
 HEAD_START = 1.3
 MAX_SUSPECTS = 4
 MIN_RELIANCE = 0.01
@@ -32,9 +32,9 @@ class Attribution:
         self._feature = np.array([self.names.index(str(views.features[view])) for view in self._single])
         self._own = views.own[self._single]
         self._past_range = [[0, np.isfinite(edges).sum(), FOREIGN_CELL] for edges in views.edges]
-        self._linked = np.zeros((len(self.names), len(self.names)), bool)
+        self._linked = np.zeros((len(self.names), len(self.names)))
         if views.projection is not None:
-            self._linked[np.ix_(views.joined, views.joined)] = views.projection.links() > LINKED
+            self._linked[np.ix_(views.joined, views.joined)] = views.projection.links()
 
     def drifted(self, forecast: Forecast, blamed: Collection[str]) -> dict[str, float]:
         """The features with evidence of their own and their magnitudes, strongest first.
@@ -49,7 +49,7 @@ class Attribution:
         named: list[int] = []
         drifted = {}
         for feature in np.argsort(-evidence, kind="stable"):
-            explained = self._linked[feature, named].any() if residual_active[feature] else True
+            explained = self._linked[feature, named].sum() > LINKED if residual_active[feature] else True
             if own_active[feature] or not explained:
                 named.append(int(feature))
                 drifted[self.names[feature]] = float(magnitudes[: 1 if explained else 2, feature].max())

@@ -20,12 +20,14 @@ from monitor.stream.clock import block_time, event_rate, sustained_rate
 from monitor.stream.novelties import Novelties
 from monitor.stream.schedule import Schedule
 from monitor.stream.thresholds import LiveThresholds
-from monitor.views.cells import cell_totals
+from monitor.views.cells import FOREIGN_CELL, cell_totals
 from monitor.views.memory import Memory, Stretch
 from monitor.views.views import Encoded
 
 SCAN_TALLIES = 3000
 """Blocks times views scanned at once: enough to spread numpy's overhead, few enough to stay in cache."""
+UNMISTAKABLE = 3
+"""The end of a drift of this strength is sure to cross a threshold within a window."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +57,7 @@ class Learner:
         self._attribution = Attribution(views)
         self._schedule = Schedule(settings)
         self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
+        self._quiet = Forecast.quiet(len(views))
         self.policy, self.drift = Policy(), Drift()
         self.rate = math.nan
         """Events a second, by their timestamps, over the horizon."""
@@ -80,55 +83,76 @@ class Learner:
         """Take whole blocks, up to the first that crosses a threshold. `unseen` is as in `Events`."""
         cells, scores = self.score(stretch.encoded)
         wander, rate_ratio = self.thresholds.wander, self.thresholds.rate_ratio
+        pause = (
+            self._schedule.next_refinement(self.rate) - self.blocks if self._is_announced(alert_is_on) else 0
+        )
         crossings = (
-            self.detector.scan(stretch.encoded.cells, stretch.segment, wander, rate_ratio),
-            self.c2st.scan(cells, stretch.segment, rate_ratio),
-            self._faults.scan(stretch.numbers, cells, stretch.segment, self.thresholds.measured_ratio),
+            self.detector.scan(stretch.encoded.cells, stretch.segment, wander, rate_ratio, pause),
+            self.c2st.scan(cells, stretch.segment, rate_ratio, pause),
+            self._faults.scan(
+                stretch.numbers,
+                cells,
+                stretch.segment,
+                self.thresholds.measured_ratio,
+                pause * self._view_forecast.active,
+            ),
         )
         blocks, length = min(filter(None, crossings), default=(len(stretch.index) // BLOCK, 0))
+        lead = self.c2st.screen(stretch.encoded, self._schedule.onset, self._view_forecast)
+        if lead and lead < blocks:
+            blocks, length = lead, 0
         self.detector.advance(blocks)
         self.c2st.advance(blocks, scores)
-        mended = self._faults.advance(blocks)
+        self._faults.advance(blocks)
         self.memory.append(stretch, blocks * BLOCK)
         if unseen is not None:
-            self.novelties.update(unseen[:, : blocks * BLOCK])
+            categories = stretch.encoded.cells[len(stretch.encoded.channels) :, : blocks * BLOCK]
+            self.novelties.update(unseen[:, : blocks * BLOCK], categories == FOREIGN_CELL)
         if length:
             self._schedule.crossed(self.blocks, length)
-        due = length or self.blocks >= self._schedule.next_step
-        return Learned(blocks, cells, scores, bool(due) and self._step(bool(length), mended, alert_is_on))
+        due = length or lead == blocks or self.blocks >= self._schedule.next_step
+        return Learned(blocks, cells, scores, bool(due) and self._step(bool(length), alert_is_on))
 
     def update_soon(self) -> None:
         self._schedule.hasten(self.blocks)
 
-    def _step(self, crossed: bool, mended: bool, alert_is_on: bool) -> bool:
+    def _step(self, crossed: bool, alert_is_on: bool) -> bool:
         """Do whatever is due: a forecast, a test, a training. Returns whether there is a new forecast."""
         schedule, c2st, thresholds, block = self._schedule, self.c2st, self.thresholds, self.blocks
         recent = self.memory.latest(self._settings.window)
         rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
         self.rate = min(rate, sustained_rate(self.memory.latest(self._settings.horizon).times))
-        schedule.set_pace(block, rate, self.rate)
         thresholds.follow_rate(rate)
-        thresholds.follow_correlation(self.memory.latest(self._settings.horizon).encoded)
+        thresholds.follow_correlation(block, self.memory.latest(self._settings.horizon).encoded)
 
         updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
-        if updated := crossed or (updating and schedule.update_due(block)):
-            self._update_forecast(mended)
-        pace, onset = schedule.pace, schedule.onset
-        c2st.test_if_due(pace, thresholds.rate_ratio)
-        if c2st.train_if_due(pace, onset, self._view_forecast, thresholds.wander, now, rate) or updated:
+        if updated := crossed or (
+            updating and block >= schedule.next_update(self._is_announced(alert_is_on), self.rate)
+        ):
+            self._update_forecast()
+        if c2st.train_if_due(schedule.onset, self._view_forecast, thresholds.wander, now, rate) or updated:
             self._choose_policy()
-        schedule.plan(block, updating or updated, c2st.next_due(pace, onset, self._view_forecast))
+        due = [c2st.next_due(schedule.onset, self._view_forecast)]
+        schedule.plan(
+            block,
+            due + [schedule.next_update(self._is_announced(alert_is_on), self.rate)] * (updating or updated),
+        )
         return updated
+
+    def _is_announced(self, alert_is_on: bool) -> bool:
+        """Whether the alert is as the drift would have it, and neither about to fire nor to resolve."""
+        return alert_is_on and self.drift.magnitude > self._settings.tolerance
 
     @property
     def _view_forecast(self) -> Forecast:
-        return self.detector.forecast or Forecast.quiet(len(self._calibration.views))
+        return self.detector.forecast or self._quiet
 
-    def _update_forecast(self, mended: bool) -> None:
-        """`mended` says that a fault has just ended."""
-        wander, rate_ratio, faults = self.thresholds.wander, self.thresholds.rate_ratio, self._faults.found
+    def _update_forecast(self) -> None:
+        wander, rate_ratio, faults = self.thresholds.wander, self.thresholds.rate_ratio, self._faults.report()
         in_views, in_witness = self.detector.ended(wander, rate_ratio), self.c2st.ended(rate_ratio)
-        mains = [each.blocks for each in (in_views, in_witness) if each and each.is_main] + [1] * mended
+        mains = [each.blocks for each in (in_views, in_witness) if each and each.is_main] + [
+            1
+        ] * faults.mended
         ended = min(mains, default=None)
         if ended:
             in_views, in_witness = (
@@ -160,7 +184,7 @@ class Learner:
             self.drift = Drift(magnitude, evidence, age, features, leading, changes)
         else:
             self.drift = Drift()
-        self._schedule.updated(self.blocks, age // BLOCK, strength, ended)
+        self._schedule.updated(self.blocks, age // BLOCK, strength > UNMISTAKABLE, ended)
 
     def _suspects(self) -> tuple[str, ...]:
         reliance = self.c2st.reliance(self._attribution.groups)

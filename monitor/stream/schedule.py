@@ -1,16 +1,16 @@
 """When to update the forecast. Everything is counted in blocks."""
 
+import math
+from collections import deque
 from collections.abc import Iterable
 
-from monitor.c2st.schedule import MIN_TEST, Pace
+from monitor.c2st.schedule import MIN_TEST
 from monitor.settings import BLOCK, Settings
 
-MAX_SECONDS = 300.0
-"""A slow stream is tested about this often, rather than waiting for a whole window."""
-STRIDE_SECONDS, MAX_STRIDE = 0.25, 8
-"""On a fast stream, periodic work waits for this much event time, up to so many windows."""
-UNMISTAKABLE, SETTLED_WINDOWS = 6, 4
-"""The end of a drift of this strength is sure to cross a threshold, so it can go this long unattended."""
+SETTLED_WINDOWS = 4
+"""A quiet stream, or a drift that is as forecast, goes this long unattended: a change crosses a threshold."""
+REFINING_SECONDS = 0.05
+"""Event time from one change in an announced drift until the next is looked at."""
 
 
 class Schedule:
@@ -19,17 +19,13 @@ class Schedule:
     def __init__(self, settings: Settings) -> None:
         self._window = settings.window // BLOCK
         self._changed = self._updated = 0
-        self._rest = MIN_TEST
-        self.pace = Pace()
+        self._rest = self._window
+        self._recent: deque[int] = deque()
+        """The blocks of the latest window's updates."""
+        self._since: int | None = None
+        """From when some drift has been on without a break."""
         self.onset: int | None = None
         self.next_step = MIN_TEST
-
-    def set_pace(self, block: int, rate: float, sustained: float) -> None:
-        slow = rate * MAX_SECONDS < self._window * BLOCK
-        interval = max(int(rate * MAX_SECONDS / BLOCK), MIN_TEST) if slow else self._window
-        # A young stream may yet turn out to be one burst.
-        windows = min(sustained * STRIDE_SECONDS / BLOCK, block / 4) / self._window
-        self.pace = Pace(interval, int(min(windows, MAX_STRIDE)) if windows > 1 else 1)
 
     def crossed(self, block: int, length: int) -> None:
         """The latest `length` blocks were not as forecast. A sharp change in an old drift is a new one."""
@@ -45,28 +41,48 @@ class Schedule:
         self._changed = self._updated = block
         self.next_step = block + 1
 
-    def updated(self, block: int, age: int, strength: float, ended: int | None) -> None:
-        """`age` and `strength` are the drift's, or 0; `ended` is how long ago an older one ended."""
+    def updated(self, block: int, age: int, is_clear: bool, ended: int | None) -> None:
+        """`age` is the drift's, or 0; `ended` is how long ago an older one ended.
+
+        The end of a drift that `is_clear` is sure to cross a threshold. That of a faint one must be sought.
+        """
         self._updated = block
-        self._rest = self.pace.interval * (SETTLED_WINDOWS if strength > UNMISTAKABLE else 1)
+        self._rest = self._window * (SETTLED_WINDOWS if is_clear else 1)
+        self._recent.append(block)
+        while self._recent[0] <= block - self._window:
+            self._recent.popleft()
+        if ended:
+            self._changed = block
         if not age:
-            self.onset = None
+            self.onset = self._since = None
         elif self.onset is None:
-            self.onset = block - age
+            self.onset = self._since = block - age
         elif ended:
-            self._changed, self.onset = block, max(self.onset, block - ended)
+            self.onset = max(self.onset, block - ended)
 
-    def update_due(self, block: int) -> bool:
-        return block >= self._next_update
+    def next_refinement(self, rate: float) -> int:
+        """Before this block, a drift that is announced and keeps changing is not looked at again.
 
-    def plan(self, block: int, updating: bool, others: Iterable[int]) -> None:
-        """`others` are the blocks at which other work is due."""
-        due = [*others, self._next_update if updating else 0]
-        self.next_step = min(
-            (each for each in due if each > block), default=block + self._window * self.pace.stride
+        The wait grows with the updates of the latest window, and with a `rate` too fast for any to matter.
+        """
+        if self._since is None or self._updated - self._since < MIN_TEST:
+            return 0
+        fast = rate * REFINING_SECONDS / BLOCK if math.isfinite(rate) else 0
+        return max(
+            self._updated + len(self._recent) // 2,
+            self._changed + int(min(fast, self._window * SETTLED_WINDOWS)),
         )
 
-    @property
-    def _next_update(self) -> int:
-        """Often while a change is young and each block adds much; once a window when it is old."""
-        return self._updated + min(max((self._updated - self._changed) // 4, 1), self._rest)
+    def next_update(self, is_announced: bool, rate: float) -> int:
+        """Often while a change is young and each block adds much, and most often while an alert awaits."""
+        age = self._updated - self._changed
+        if not is_announced:
+            return self._updated + min(max(age // 4, 1), self._rest)
+        return max(self._updated + min(2 * age + 1, self._rest), self.next_refinement(rate))
+
+    def plan(self, block: int, due: Iterable[int]) -> None:
+        """`due` are the blocks at which there is work. The rate is followed closely on a young stream."""
+        self.next_step = min(
+            block + min(max(block, MIN_TEST), self._window * SETTLED_WINDOWS),
+            *(max(each, block + 1) for each in due),
+        )

@@ -27,14 +27,18 @@ class LiveThresholds:
         """The same for faults, which must not be excused for want of times."""
         self.correlated: Flags = np.zeros(len(calibration.views), bool)
         """The views that are more correlated live than in the reference."""
+        self._measured = 0
 
     def follow_rate(self, rate: float) -> None:
         if self._calibration.rate is not None and math.isfinite(rate):
             # A slower stream wanders no further than the reference does over as many rows.
             self.rate_ratio = self.measured_ratio = max(rate / self._calibration.rate, 1.0)
 
-    def follow_correlation(self, horizon: Encoded) -> None:
-        known = self._calibration
+    def follow_correlation(self, block: int, horizon: Encoded) -> None:
+        """Measured afresh whenever an eighth of the `horizon`'s events are new."""
+        if (block - self._measured) * BLOCK * 8 < horizon.cells.shape[1]:
+            return
+        known, self._measured = self._calibration, block
         correlation = Steps.of(horizon).hidden_correlation(known.steps)
         self.correlated, self.wander = correlation > 0, known.wander
         if self.correlated.any():
