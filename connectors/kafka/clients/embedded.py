@@ -20,4 +20,5 @@ def embedded_broker() -> Iterator[str]:
         (broker,) = host.list_topics(timeout=TIMEOUT).brokers.values()
         yield f"{broker.host}:{broker.port}"
     finally:
-        host.close()
+        # The library closes a client when its last reference goes. `close` is only in later versions.
+        del host

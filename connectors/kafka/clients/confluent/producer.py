@@ -100,4 +100,5 @@ class Producer:
             # An open transaction would hold up the output's readers until it timed out.
             with suppress(KafkaException):
                 self._native.abort_transaction(1)
-        self._native.close()
+        # This closes it. `close` is only in later versions of the library.
+        del self._native
