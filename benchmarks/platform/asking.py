@@ -9,20 +9,18 @@ from urllib.parse import urlsplit
 
 import numpy as np
 
-RATE = 500
-"""Requests a second."""
 CONNECTIONS = 32
 
 _SPAWN = multiprocessing.get_context("spawn")
 
 
 @contextmanager
-def asking(url, questions):
-    """Post (path, body) pairs while the block runs. Yields a list that then gets (seconds, status) rows."""
+def asking(url, questions, rate):
+    """Post `rate` (path, body) pairs a second. Yields a list that gets (seconds, status) rows at the end."""
     answers = []
     with _SPAWN.Manager() as manager, ProcessPoolExecutor(1, _SPAWN) as process:
         started, stop = manager.Event(), manager.Event()
-        asked = process.submit(_run, url, questions, started, stop)
+        asked = process.submit(_run, url, questions, rate, started, stop)
         started.wait()
         try:
             yield answers
@@ -39,7 +37,7 @@ def _run(*arguments):
     return asyncio.run(_ask(*arguments))
 
 
-async def _ask(url, questions, started, stop):
+async def _ask(url, questions, rate, started, stop):
     """Requests start on time whatever the earlier ones do, so a stall counts against all that meet it."""
     address, idle, tasks = urlsplit(url), asyncio.LifoQueue(), []
     for _ in range(CONNECTIONS):
@@ -59,5 +57,5 @@ async def _ask(url, questions, started, stop):
     stopped, began = asyncio.ensure_future(asyncio.to_thread(stop.wait)), time.perf_counter()
     while not stopped.done():
         tasks.append(asyncio.create_task(post(*questions[len(tasks) % len(questions)])))
-        await asyncio.sleep(began + len(tasks) / RATE - time.perf_counter())
+        await asyncio.sleep(began + len(tasks) / rate - time.perf_counter())
     return await asyncio.gather(*tasks)

@@ -21,7 +21,7 @@ TOPIC_RATE = 3200
 """Events a second, over all streams."""
 BACKLOG = 20_000
 """Events that wait for each stream at the start. They fill its horizon."""
-FLOOD = 200_000
+FLOOD = 100_000
 DISTINCT = 30_000
 DRIFTING_ONE_IN = 8
 SETTLE, OUTAGE = 3, 5
@@ -85,7 +85,7 @@ def size_rows(broker, folder, counts, seconds):
             running = _Running(fleet, count)
             with running.traffic():
                 time.sleep(SETTLE)
-                with asking(fleet.url, running.questions) as answers:
+                with asking(fleet.url, running.questions, 500) as answers:
                     since, cpu = time.time(), running.cpu()
                     for _ in range(SCRAPES):
                         time.sleep(seconds / SCRAPES)
@@ -122,13 +122,13 @@ def failure_rows(broker, folder, count):
 
             fleet.wait_until(have_moved, "every other stream decides")
 
-        with running.traffic(), asking(fleet.url, running.questions) as answers:
+        with running.traffic(), asking(fleet.url, running.questions, 100) as answers:
             del running.sources[killed]
             all_decide_again()
             flooded_at = time.time()
             fleet.send(flooded, itertools.islice(running.sources[flooded], FLOOD))
             fleet.wait_until(
-                lambda: fleet.metric("demur_decisions_total")[flooded] > FLOOD, "it is worked off"
+                lambda: fleet.metric("demur_decisions_total")[flooded] > BACKLOG + FLOOD, "it is worked off"
             )
             all_decide_again()
             deleted_at = time.time()

@@ -101,7 +101,8 @@ class Stream:
         wiring = self._wiring
         try:
             if self._sidecar is None:
-                self._sidecar = Sidecar(wiring.connection, wiring.job, pipeline, wiring.encoding, self._turns)
+                connection = wiring.connection_among(self._turns.streams)
+                self._sidecar = Sidecar(connection, wiring.job, pipeline, wiring.encoding, self._turns)
             attempt = Attempt(self._sidecar)
             attempt.start()
         except Exception as error:

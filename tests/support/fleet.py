@@ -113,7 +113,8 @@ class Fleet:
     def wait_until(self, condition, what):
         def check():
             assert self.process.poll() is None, f"exited with {self.process.returncode}:\n{self.log[-3000:]}"
-            return condition() or time.sleep(0.2)
+            # Most conditions scrape, which costs the process about 5 ms for each stream.
+            return condition() or time.sleep(0.06 * len(self.tables))
 
         return wait_until(check, what, lambda: self.log[-3000:])
 
