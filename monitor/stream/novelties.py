@@ -1,6 +1,7 @@
 """Naming the commonest new categories, in bounded memory."""
 
 from collections import Counter, defaultdict, deque
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ class Novelties:
     """Each categorical feature's latest new values."""
 
     def __init__(self) -> None:
-        self._latest: dict[int, deque[str]] = defaultdict(lambda: deque(maxlen=2 * BLOCK))
+        self._latest: dict[int, deque[str]] = defaultdict(partial(deque, maxlen=2 * BLOCK))
 
     def update(self, unseen: NDArray[Any], is_new: NDArray[np.bool_]) -> None:
         """Both are (categorical features, n). `unseen` holds a new value's text, or None."""
