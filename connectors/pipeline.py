@@ -144,6 +144,7 @@ class Pipeline:
             settings=self.monitor.settings,
             status=status,
             categorical=frozenset(feature.name for feature in reference.schema.of_kind(Kind.CATEGORICAL)),
+            outputs=frozenset(feature.name for feature in reference.schema.features if feature.output),
             segment=reference.segment,
             incidents=history.entries,
             was_harmful=history.was_harmful,

@@ -31,6 +31,8 @@ class Snapshot:
     """When the pipeline began to count, in seconds since the epoch."""
     categorical: frozenset[str] = frozenset()
     """The features whose values are text from the data."""
+    outputs: frozenset[str] = frozenset()
+    """The model's own prediction and score."""
     segment: str | None = None
     incidents: tuple[Entry, ...] = ()
     """Those that have ended, then those that are open."""
@@ -72,6 +74,10 @@ class Snapshot:
     @property
     def open_incidents(self) -> tuple[Entry, ...]:
         return tuple(entry for entry in self.incidents if entry.is_open)
+
+    def weight(self, entry: Entry) -> tuple[bool, float]:
+        """For ordering incidents. An input comes before the model's outputs, which only follow from it."""
+        return entry.incident.feature not in self.outputs, entry.incident.magnitude
 
     @property
     def usual_high_risk(self) -> float:

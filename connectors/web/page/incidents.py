@@ -46,7 +46,9 @@ class Places:
 
 def onsets(snapshot: Snapshot, places: Places) -> list[list[Line]]:
     """Those that began together, newest first, and within each the largest first."""
-    ordered = sorted(snapshot.incidents, key=lambda entry: (-entry.incident.onset, -entry.incident.magnitude))
+    ordered = sorted(snapshot.incidents, key=lambda entry: (entry.incident.onset, snapshot.weight(entry)))[
+        ::-1
+    ]
     groups = groupby(ordered, key=lambda entry: entry.incident.onset)
     return [[_line(entry, places) for entry in group] for _, group in groups]
 
@@ -57,9 +59,9 @@ def foremost(snapshot: Snapshot, places: Places) -> list[Line]:
     def urgency(entry: Entry) -> tuple[object, ...]:
         own = entry.incident
         if snapshot.live:
-            return entry.harm is Harm.HARMFUL and entry.is_open, own.onset, own.magnitude
+            return entry.harm is Harm.HARMFUL and entry.is_open, own.onset, snapshot.weight(entry)
         length = (snapshot.status.events if own.ended_index is None else own.ended_index) - own.began_index
-        return entry.was_harmful, own.magnitude * length
+        return entry.was_harmful, own.feature not in snapshot.outputs, own.magnitude * length
 
     entries = (snapshot.live and snapshot.open_incidents) or snapshot.incidents
     firsts: dict[str, Entry] = {}

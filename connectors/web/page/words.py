@@ -33,6 +33,7 @@ def sentence(state: State, snapshot: Snapshot, vitals: Vitals, *, is_headline: b
     recent, when = snapshot.recent, "" if snapshot.live else " at the end"
     latest = f"of the {'latest' if snapshot.live else 'last'} {counted(sum(recent), 'event')}"
     lead = f"{_drift(snapshot)} " if snapshot.status.alert and is_headline else ""
+    also_when = "" if lead else when
     match state:
         case State.STALLED:
             waited = duration(time.time() - vitals.heartbeat)
@@ -45,9 +46,11 @@ def sentence(state: State, snapshot: Snapshot, vitals: Vitals, *, is_headline: b
         case State.INVALID:
             return "Most events are invalid, so little can be said about drift."
         case State.HARMFUL:
-            return f"{lead}The model costs more than it did on the reference{when}."
+            return f"{lead}The model costs more than it did on the reference{also_when}."
         case State.REFUSING:
-            return f"{lead}Most events are refused{when}: {percent(1 - recent[0] / sum(recent))} {latest}."
+            return (
+                f"{lead}Most events are refused{also_when}: {percent(1 - recent[0] / sum(recent))} {latest}."
+            )
         case State.DRIFTING:
             return _drift(snapshot)
         case State.HARMLESS:
@@ -71,7 +74,7 @@ def _drift(snapshot: Snapshot) -> str:
 
 
 def _by_size(snapshot: Snapshot) -> list[Entry]:
-    return sorted(snapshot.incidents, key=lambda entry: -entry.incident.magnitude)
+    return sorted(snapshot.incidents, key=snapshot.weight, reverse=True)
 
 
 def counted(count: int, noun: str) -> str:
