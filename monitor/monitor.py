@@ -154,7 +154,8 @@ class Monitor:
         status = replace(self._reporter.status(self.reference.id, self.events), harm=self.harm)
         if (gate := self.cost_gate) is None or self.outcomes is None:
             return status
-        model = gate.status(self.outcomes.mean_cost, self.outcomes.recent.performance(gate.scorecard))
+        realised = self.outcomes.recent.performance(gate.scorecard)
+        model = gate.status(self.outcomes.mean_cost, realised, self._tracker.suspects.stale_scores)
         d, bound = gate.bound(status.worst_case_cost) if gate.decides else (status.d, status.worst_case_cost)
         return replace(status, d=d, worst_case_cost=bound, model=model)
 
@@ -168,7 +169,7 @@ class Monitor:
         self.events += len(batch.events)
         alerts = self._learn_blocks(batch if deciding else None) if blocks.ready else ()
         rest = blocks.hold()
-        if deciding and not learner.policy.is_idle:
+        if deciding and (not learner.policy.is_idle or self._tracker.suspects.stale_scores):
             self.scorer().weigh(batch, rest)
         return alerts
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 
 class Band(NamedTuple):
-    """A figure and the range that it lies in, about 95 times in 100."""
+    """A figure and the range that it lies in, with two standard errors on each side."""
 
     value: float
     low: float
@@ -52,3 +52,5 @@ class ModelStatus:
     """The share of the reference's own rows that the gate would refuse as `high_risk`."""
     fallbacks: int
     """Events so far whose prediction or score could not be used, and which got the worst-case rule."""
+    retrained: bool = False
+    """Whether its scores have drifted while no input has. The gate then estimates costs without them."""

@@ -85,8 +85,8 @@ def model_lines(reference: Reference) -> Iterator[str]:
     low, high = map(number, np.quantile(model.sample.cost, [0.01, 0.99]).tolist())
     at_10, at_2 = (percent(float(np.mean(model.sample.cost > k))) for k in (10, 2))
     yield (
-        f"Expected costs run from {low} to {high} times the mean. At an abstain cost of 10 the gate would "
-        f"refuse about {at_10} of such events, and at 2 about {at_2}."
+        f"Most expected costs lie from {low} to {high} times the mean. At an abstain cost of 10 the gate "
+        f"would refuse about {at_10} of such events, and at 2 about {at_2}."
     )
     yield "If the model was trained on these rows, they look cheaper than live events. Use held-out rows."
 

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike
 from monitor.arrays import Floats
 from monitor.errors import InputError
 from monitor.feedback.matching import OUTCOME, Rows
-from monitor.risk.cost_model import CostModel
+from monitor.feedback.recent import FEWEST
+from monitor.risk.cost_model import LARGEST_COST, CostModel
 
-LARGEST_COST = 1e9
-"""Times the mean. Anything larger is a placeholder, and would overflow a variance."""
 PLAUSIBLE = 2.0
 """An outcome teaches as if it cost at most this times the reference's dearest, or twice its own estimate."""
+ABSURD = 20.0
+"""One that is this many times dearer still is a placeholder, unless such ones are the rule."""
 
 
 def scale(costs: ArrayLike, mean_cost: float) -> Floats:
@@ -54,6 +55,25 @@ def costs_of(decided: Rows, outcomes: Rows, model: CostModel | None) -> Floats:
     return np.where(np.isnan(costs), np.where(implied <= LARGEST_COST, implied, np.nan), costs)
 
 
-def bounded(costs: Floats, priors: Floats, model: CostModel | None) -> Floats:
-    """With absurd costs cut down, so that a few of them cannot swing the gate."""
-    return costs if model is None else np.minimum(costs, PLAUSIBLE * np.fmax(model.largest_cost, 2 * priors))
+class Screen:
+    """Keeps odd outcomes from swinging the gate, by how common such ones have lately been."""
+
+    def __init__(self, model: CostModel | None, memory: int) -> None:
+        self._model, self._memory = model, memory
+        self._counts = np.zeros(3)
+        """Fading counts: of outcomes, of absurd costs, and of labels of a new class."""
+
+    def apply(self, costs: Floats, decided: Rows, outcomes: Rows) -> tuple[Floats, Floats]:
+        """The costs, NaN where they are not believed; and the same cut down to what is plausible."""
+        if self._model is None:
+            return costs, costs
+        ceiling = PLAUSIBLE * np.fmax(self._model.largest_cost, 2 * decided["prior"].astype(float))
+        absurd = costs > ABSURD * ceiling
+        new_class = (outcomes["label"] < 0) & bool(self._model.outputs.classes) & np.isnan(outcomes["cost"])
+        self._counts *= np.exp(-len(costs) / self._memory)
+        self._counts += np.array([len(costs), absurd.sum(), new_class.sum()])
+        seen, absurd_ones, new_ones = self._counts
+        # Labels that are nearly all new are the old classes in another spelling.
+        doubted = (absurd & (absurd_ones < max(seen / 4, FEWEST))) | (new_class & (new_ones > 0.9 * seen))
+        believed = np.where(doubted, np.nan, costs)
+        return believed, np.minimum(believed, ceiling)

@@ -13,11 +13,13 @@ from monitor.drift import AlertState
 from monitor.errors import InputError
 from monitor.feedback.corrections import CorrectionLearner, Corrections
 from monitor.feedback.cost_alarm import CostAlarm, CostAlert
-from monitor.feedback.costs import bounded, cost_per_event, costs_of, read_outcomes
+from monitor.feedback.costs import Screen, cost_per_event, costs_of, read_outcomes
 from monitor.feedback.matching import DECIDED, OUTCOME, KeyedRows, Rows, decided_rows, keys_of
 from monitor.feedback.recent import RecentOutcomes
 from monitor.results import INVALID, Decisions
 from monitor.risk.cost_model import CostModel
+from monitor.schema.columns import objects
+from monitor.schema.values import BLANKS
 from monitor.settings import Settings
 
 REMEMBERED = 2**21
@@ -73,6 +75,7 @@ class Outcomes:
         self.recent = RecentOutcomes(settings.window, settings.abstain_cost)
         self._decided, self._outcomes = KeyedRows(DECIDED, remembered), KeyedRows(OUTCOME, remembered)
         self._learner, self._alarm = CorrectionLearner(), CostAlarm()
+        self._screen = Screen(model, settings.window)
         self._alerts: deque[CostAlert] = deque(maxlen=KEPT_ALERTS)
         self._refusals: Flags = np.empty(0, bool)
         self._fired = self._abstained = self._repeated = self._unmatched = self._invalid = 0
@@ -142,8 +145,13 @@ class Outcomes:
         outcomes = read_outcomes(costs, labels, self.mean_cost, self.model)
         if len(outcomes) != decisions:
             raise InputError(f"There are {decisions} decisions but {len(outcomes)} outcomes.")
-        if costs is not None:
-            self._invalid += int(np.count_nonzero(~_has_any(outcomes) & ~np.isnan(np.asarray(costs, float))))
+        unusable = np.flatnonzero(~_has_any(outcomes))
+        given = (
+            np.zeros(len(unusable), bool) if costs is None else ~np.isnan(np.asarray(costs, float)[unusable])
+        )
+        if labels is not None and len(unusable):
+            given |= [str(label).strip() not in BLANKS for label in objects(list(labels))[unusable]]
+        self._invalid += int(np.count_nonzero(given))
         return outcomes
 
     def note(self, decisions: Decisions, rows: Flags | slice = slice(None)) -> Rows:
@@ -169,11 +177,13 @@ class Outcomes:
 
     def count(self, decided: Rows, outcomes: Rows) -> tuple[CostAlert, ...]:
         """Learn from outcomes that are joined to their decisions."""
-        costs = costs_of(decided, outcomes, self.model)
+        given = _has_any(outcomes)
+        decided, outcomes = decided[given], outcomes[given]
+        costs, plausible = self._screen.apply(costs_of(decided, outcomes, self.model), decided, outcomes)
+        self._invalid += int(np.count_nonzero(np.isnan(costs)))
         if not (known := ~np.isnan(costs)).any():
             return ()
-        decided, costs = decided[known], costs[known]
-        plausible = bounded(costs, decided["prior"], self.model)
+        decided, costs, plausible = decided[known], costs[known], plausible[known]
         self.recent.add(decided, costs, plausible, outcomes["label"][known])
         if self.teaches:
             self._teach(decided, plausible)

@@ -34,7 +34,7 @@ class Pricing:
     def estimate(self, batch: Batch) -> Estimates:
         """For a batch whose events all have their ratios."""
         assert batch.suspicion is not None
-        appraisal = self.model.appraise(batch.given)
+        appraisal = self.model.appraise(batch.given, batch.suspicion.stale_scores)
         estimates = estimate(self.model, appraisal, batch.builder.ratios, batch.suspicion, self.corrections)
         batch.builder.set_estimates(estimates, self.model.inputs.features)
         return estimates
@@ -106,7 +106,7 @@ class CostGate:
             *(float(each.mean(where=known)) for each in (estimates.expected, estimates.low, estimates.high))
         )
 
-    def status(self, mean_cost: float, realised: Performance) -> ModelStatus:
+    def status(self, mean_cost: float, realised: Performance, stale_scores: bool) -> ModelStatus:
         estimates, _, accepted = self._latest(self._events)
         return ModelStatus(
             mean_cost,
@@ -116,6 +116,7 @@ class CostGate:
             self.ranked(self.added_costs(estimates) / max(len(accepted), 1)),
             self._usual_high_risk,
             self._fallbacks,
+            stale_scores,
         )
 
     def added_costs(self, estimates: Estimates) -> Floats:

@@ -34,9 +34,14 @@ def estimate(
 
 
 def _added(model: CostModel, appraisal: Appraisal, suspicion: Suspicion) -> tuple[Floats, Ints]:
-    """What suspect values add to each event's cost, and the input that is most likely to blame, or -1."""
+    """What suspect values add to each event's cost, and the input that is most likely to blame, or -1.
+
+    An embedding is never hidden: it drifts as a whole, and hiding all of it would leave nothing to judge by.
+    """
     added, culprit = np.zeros(len(appraisal.cost)), np.full(len(appraisal.cost), -1)
-    inputs = np.flatnonzero([name in suspicion.chances for name in model.inputs.features])
+    inputs = np.flatnonzero(
+        [name in suspicion.chances for name in model.inputs.features[: model.inputs.plain]]
+    )
     if len(inputs):
         chances = np.array([suspicion.chances[model.inputs.features[at]] for at in inputs])
         rows = np.flatnonzero(chances.any(axis=0) & appraisal.usable)

@@ -73,7 +73,7 @@ class Batch:
 
     def add(self, policy: Policy, drift: Drift, suspects: Suspects, cells: Ints, scores: Floats) -> None:
         weighed = self.builder.add(policy, drift, cells, scores)
-        if weighed is not None and self.suspicion is not None:
+        if self.suspicion is not None:
             self.suspicion.add(suspects, cells, *weighed)
 
 

@@ -48,6 +48,6 @@ class Scorer:
 
     def weigh(self, batch: Batch, valid: Events) -> None:
         """Give the next `valid` events of a batch their density ratios."""
-        if not self.policy.is_idle and len(valid):
+        if (not self.policy.is_idle or self.suspects.stale_scores) and len(valid):
             scored = self.witness(self.intake.calibration.views.encode(valid))
             batch.add(self.policy, self.drift, self.suspects, *scored)

@@ -25,8 +25,13 @@ class Suspects:
     chances: Floats = field(default_factory=lambda: np.empty((0, CELLS)))
     lookup: Lookup = field(default_factory=Lookup)
 
+    stale_scores: bool = False
+    """Whether the model's scores have drifted while no input has, as when it is retrained."""
+
     @staticmethod
-    def of(views: Views, forecast: Forecast | None, drift: Drift, lookup: Lookup) -> "Suspects":
+    def of(
+        views: Views, forecast: Forecast | None, drift: Drift, lookup: Lookup, score: str | None
+    ) -> "Suspects":
         if forecast is None:
             return Suspects(lookup=lookup)
         active = np.flatnonzero(forecast.active & views.gating)
@@ -34,8 +39,9 @@ class Suspects:
         named = np.array([views.features[view] in drift.features for view in active], bool)
         # A feature's fault disturbs its neighbours' residuals too, so only a named one is judged by those.
         kept = (named | views.own[active]) & (chances.max(axis=1) > SUSPECT)
+        stale = score in drift.features and not named.any()
         names = tuple(str(views.features[view]) for view in active[kept])
-        return Suspects(active[kept], names, np.where(chances > SUSPECT, chances, 0)[kept], lookup)
+        return Suspects(active[kept], names, np.where(chances > SUSPECT, chances, 0)[kept], lookup, stale)
 
 
 class Suspicion:
@@ -47,11 +53,14 @@ class Suspicion:
         """For each feature with a suspect value, the chance that each event's is wrong."""
         self.excess = np.zeros(events)
         """What the reference cost, beyond its estimates, where each event lies."""
+        self.stale_scores = np.zeros(events, bool)
 
-    def add(self, suspects: Suspects, cells: Ints, rows: Ints, ratios: Floats) -> None:
+    def add(self, suspects: Suspects, cells: Ints, rows: Ints, ratios: Floats | None) -> None:
+        """`ratios` are None where they are all 1."""
+        self.stale_scores[rows] = suspects.stale_scores
         for view, feature, chances in zip(suspects.views, suspects.features, suspects.chances, strict=True):
             self._raise(feature, rows, chances.take(cells[view]))
-        if suspects.lookup.excess.any():
+        if ratios is not None and suspects.lookup.excess.any():
             self.excess[rows] = suspects.lookup.excess_at(ratios)
 
     def add_outside(self, features: list[str], outside: Flags) -> None:

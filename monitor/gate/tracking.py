@@ -18,6 +18,7 @@ class SuspectTracker:
     def __init__(self, calibration: Calibration, sample: Events, model: CostModel | None) -> None:
         self._calibration, self._sample = calibration, sample
         self._costs = None if model is None else ReferenceCosts(model)
+        self._score = None if model is None else model.outputs.columns.score
         self._looked_up, self._with_witness = 0, False
         self.suspects = Suspects()
 
@@ -33,7 +34,9 @@ class SuspectTracker:
         elif stale or policy.uses_witness != self._with_witness:
             lookup = self._costs.look_up(policy.weigh(*learner.score(self._encoded))[0])
             self._looked_up, self._with_witness = learner.blocks, policy.uses_witness
-        self.suspects = Suspects.of(self._calibration.views, learner.detector.forecast, learner.drift, lookup)
+        self.suspects = Suspects.of(
+            self._calibration.views, learner.detector.forecast, learner.drift, lookup, self._score
+        )
 
     @cached_property
     def _encoded(self) -> Encoded:

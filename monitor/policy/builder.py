@@ -46,27 +46,26 @@ class DecisionBuilder:
     def _rows(self) -> Ints:
         return np.flatnonzero(self.valid)
 
-    def add(self, policy: Policy, drift: Drift, cells: Ints, scores: Floats) -> tuple[Ints, Floats] | None:
+    def add(self, policy: Policy, drift: Drift, cells: Ints, scores: Floats) -> tuple[Ints, Floats | None]:
         """Weigh the next valid events, from their cells and witness scores.
 
-        Under a drift, returns their rows and the ratios that they would have inside the reference.
+        Returns their rows and, under a drift, the ratios that they would have inside the reference.
         """
         rows = self._rows[self._entered : self._entered + cells.shape[1]]
         self._entered += len(rows)
         if policy.is_idle:
-            return None
-        self._ordinary, weighed = False, None
+            return rows, None
+        self._ordinary, ratios = False, None
         if not policy.is_flat:
             ratios, sources = policy.weigh(cells, scores)
             self.ratios[rows] *= ratios
-            weighed = rows, ratios
             names = [self._views.features[view] if view < len(self._views) else None for view in policy.views]
             causes = [
                 (name,) if name in drift.features else drift.leading[:MAX_CAUSES] for name in (*names, None)
             ]
             self._cause[rows] = np.array([self._code(cause) for cause in causes])[sources]
         self.probability[rows], self._minimax[rows] = policy.accept_probabilities(self.ratios[rows])
-        return weighed
+        return rows, ratios
 
     def set_estimates(self, estimates: Estimates, inputs: list[str]) -> None:
         """`inputs` name the estimates' culprits."""

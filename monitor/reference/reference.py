@@ -113,6 +113,11 @@ class Reference:
         kept = scattered(kept, picked, in_place=len(kept) < len(order))
         sample = replace(events[kept], unseen=None)
         labels, costs = (None if each is None else each[kept] for each in (model.labels, model.costs))
+        if model.costs is not None:
+            # Reviewed rows were picked for their risk, so they would raise the unit of all costs.
+            model = replace(
+                model, columns=replace(model.columns, mean_cost=float(model.costs[order].mean()) or None)
+            )
         reference = Reference(
             schema, sample, len(usable), segment, model.columns, labels, costs, findings, sorted_by
         )
@@ -141,9 +146,11 @@ class Reference:
     @cached_property
     def cost_model(self) -> CostModel | None:
         """None without the model's predictions, or without any error of its to learn from."""
-        if self.costs is None or not self.costs.any():
+        if self.costs is None or not self.costs.any() or not self.model.mean_cost:
             return None
-        return CostModel(Outputs(self.schema, self.model), self.sample, self.labels, self.costs)
+        return CostModel(
+            Outputs(self.schema, self.model), self.sample, self.labels, self.costs / self.model.mean_cost
+        )
 
     @cached_property
     def insight(self) -> Insight:

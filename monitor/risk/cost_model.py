@@ -26,6 +26,8 @@ SIZE_TREES, ERRORS_A_TREE = 32, 50
 USUAL_PRICE = 0.9
 """The quantile of the reference's prices up to which a price is the second model's own weakness."""
 LEAST_CHANCE = 1e-4
+LARGEST_COST = 1e9
+"""Times the mean. Anything larger is a placeholder, and would overflow a variance."""
 IMPORTANCE_ROWS = 512
 
 
@@ -49,8 +51,8 @@ class CostModel:
     """Estimates the cost of the model's answers. It never changes, so threads may share it."""
 
     def __init__(self, outputs: Outputs, sample: Events, labels: Floats | None, costs: Floats) -> None:
-        """`costs` are the sample's, in any unit."""
-        self.outputs, self.labels, self.costs = outputs, labels, costs / costs.mean()
+        """`costs` are the sample's, in units of the mean."""
+        self.outputs, self.labels, self.costs = outputs, labels, costs
         prediction, classes = outputs.predictions(sample), len(outputs.classes)
         confidence = outputs.confidences(sample, prediction)
         self._least_confidence = min(confidence.min(), 1 / max(classes, 1)) - ROUNDING
@@ -65,7 +67,10 @@ class CostModel:
                 bins[:, half], prediction[half]
             )
         self.price_edges = np.quantile(price, [0.5, USUAL_PRICE])
-        self._fit_chance(prediction, confidence, price)
+        self._largest_price = float(price.max())
+        self._weights = self._fit_chance(prediction, confidence, price)
+        # A constant confidence tells nothing, so this regression does without the score.
+        self._unscored = self._fit_chance(prediction, np.full(len(price), 0.5), price)
         self._binner = Binner(np.array([prediction, confidence, price]))
         self._fit_size(self._size_bins(bins, prediction, confidence, price))
         self._unit = 0.0 if classes else 1 / _typical_error(prediction, labels)
@@ -74,9 +79,10 @@ class CostModel:
         self._floor = 0.5 / np.count_nonzero(costs)
         """Half an error more than was seen: no estimate is 0."""
         self.largest_cost = float(self.costs.max())
-        self.dearest = self.largest_cost if classes and self._size is None else np.inf
+        self.dearest = self.largest_cost if classes and self._size is None else LARGEST_COST
         """What no answer can cost more than."""
-        self.sample = self._appraisal(np.ones(len(costs), bool), prediction, confidence, bins, price)
+        every = np.ones(len(costs), bool)
+        self.sample = self._appraisal(every, every, prediction, confidence, bins, price)
         """The reference's own rows, priced by second models that had not seen them."""
         self._spread = float(
             np.mean(self.costs**2) / np.mean(self._square(self.sample.cost, self.sample.unit))
@@ -88,13 +94,15 @@ class CostModel:
         """The expected square of a cost, given its expectation."""
         return np.asarray(np.maximum(self._spread * self._square(cost, unit), cost**2))
 
-    def appraise(self, events: Events) -> Appraisal:
+    def appraise(self, events: Events, stale: Flags | bool = False) -> Appraisal:
+        """A score is not used where it is `stale`, nor where it is lower than the reference's can be."""
         prediction = self.outputs.predictions(events)
         confidence = self.outputs.confidences(events, prediction)
-        usable = events.valid & ~np.isnan(prediction) & (confidence >= self._least_confidence)
+        usable = events.valid & ~np.isnan(prediction + confidence)
+        scored = (confidence >= self._least_confidence) & np.logical_not(stale)
         answer, sureness = np.where(usable, prediction, 0), np.where(usable, confidence, 1)
         bins = self.inputs.bins(events)
-        appraisal = self._appraisal(usable, answer, sureness, bins, self._second.price(bins, answer))
+        appraisal = self._appraisal(usable, scored, answer, sureness, bins, self._second.price(bins, answer))
         return replace(appraisal, prediction=prediction, confidence=confidence)
 
     def added(self, appraisal: Appraisal, rows: Ints, hidden: Flags) -> Floats:
@@ -105,23 +113,31 @@ class CostModel:
         """
         bins = np.where(hidden, np.uint8(HIDDEN), appraisal.bins[:, rows])
         price = self._second.price(bins, appraisal.prediction[rows])
-        usual = np.minimum(appraisal.price[rows], self.price_edges[-1])
-        added: Floats = np.maximum(price - usual, 0) * appraisal.unit[rows]
+        seen = appraisal.price[rows]
+        usual = np.minimum(seen, self.price_edges[-1])
+        if not self.outputs.classes:
+            usual += np.maximum(seen - self._largest_price, 0)  # the appraisal has that much already
+        added: Floats = np.clip(price - usual, 0, LARGEST_COST / appraisal.unit[rows]) * appraisal.unit[rows]
         return added
 
     def _appraisal(
-        self, usable: Flags, prediction: Floats, confidence: Floats, bins: Ints, price: Floats
+        self, usable: Flags, scored: Flags, prediction: Floats, confidence: Floats, bins: Ints, price: Floats
     ) -> Appraisal:
         log_size = np.full(len(price), self._log_size)
         if self._size is not None:
             log_size = self._size.score(self._size_bins(bins, prediction, confidence, price))[:, 0]
         cost = size = np.exp(log_size)
-        if self._weights is not None:
-            own, second, by_class = self._terms(prediction, confidence, price)
-            cost = size * expit(
-                self._weights[0] * own + self._weights[1] * second + self._weights[2:][by_class]
+        if self._weights is not None and self._unscored is not None:
+            terms = self._terms(prediction, confidence, price)
+            chance = _chance(self._weights, *terms)
+            cost = size * (
+                chance if scored.all() else np.where(scored, chance, _chance(self._unscored, *terms))
             )
-        unit = size if self.outputs.classes else np.full(len(price), self._unit)
+        unit = size
+        if not self.outputs.classes:
+            # Trees cannot see how wild a prediction is. Its distance from the second model's can.
+            unit = np.full(len(price), self._unit)
+            cost = np.maximum(cost, np.minimum(price - self._largest_price, LARGEST_COST / unit) * unit)
         return Appraisal(usable, prediction, confidence, bins, price, np.maximum(cost, self._floor), unit)
 
     def _square(self, cost: Floats, unit: Floats) -> Floats:
@@ -139,16 +155,17 @@ class CostModel:
         own = 0 * price if self.outputs.columns.score is None else _log_odds(1 - confidence)
         return own, _log_odds(price), prediction.clip(max=MAX_CLASSES - 1).astype(np.intp)
 
-    def _fit_chance(self, prediction: Floats, confidence: Floats, price: Floats) -> None:
+    def _fit_chance(self, prediction: Floats, confidence: Floats, price: Floats) -> Floats | None:
+        """The two slopes, then an intercept for each class. None where nearly every answer has a cost."""
         from sklearn.linear_model import LogisticRegression  # slow to import, and a plain fit needs none
 
-        self._weights: Floats | None = None
-        if np.count_nonzero(self.costs == 0) >= FEWEST_ERRORS:
-            own, second, by_class = self._terms(prediction, confidence, price)
-            table = np.column_stack([own, second, (by_class[:, None] == np.arange(MAX_CLASSES)) / 2])
-            fitted = LogisticRegression(solver="newton-cholesky").fit(table, self.costs > 0)
-            slopes, offsets = np.split(fitted.coef_[0], [2])
-            self._weights = np.concatenate([slopes, offsets / 2 + fitted.intercept_])
+        if np.count_nonzero(self.costs == 0) < FEWEST_ERRORS:
+            return None
+        own, second, by_class = self._terms(prediction, confidence, price)
+        table = np.column_stack([own, second, (by_class[:, None] == np.arange(MAX_CLASSES)) / 2])
+        fitted = LogisticRegression(solver="newton-cholesky").fit(table, self.costs > 0)
+        slopes, offsets = np.split(fitted.coef_[0], [2])
+        return np.concatenate([slopes, offsets / 2 + fitted.intercept_])
 
     def _fit_size(self, bins: Ints) -> None:
         rows = np.flatnonzero((self.costs > 0) | (self._weights is None))
@@ -164,6 +181,11 @@ class CostModel:
 
     def _size_bins(self, bins: Ints, prediction: Floats, confidence: Floats, price: Floats) -> Ints:
         return np.concatenate([bins, self._binner.bins(np.array([prediction, confidence, price]))])
+
+
+def _chance(weights: Floats, own: Floats, second: Floats, by_class: Ints) -> Floats:
+    chance: Floats = expit(weights[0] * own + weights[1] * second + weights[2:][by_class])
+    return chance
 
 
 def _log_odds(chance: Floats) -> Floats:

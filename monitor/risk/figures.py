@@ -54,7 +54,8 @@ class Scorecard:
         loss = self._model.outputs.losses(prediction, label)
         moments = np.array([_moments(each, each**2) for each in (cost, gated, loss, loss**2)])
         known = ~np.isnan(loss) & bool(self._classes)
-        missed = np.bincount(label[known].astype(np.intp), loss[known], self._classes).astype(float)
+        named = known & (label >= 0)
+        missed = np.bincount(label[named].astype(np.intp), loss[named], self._classes).astype(float)
         return Tally(moments, self._answers(prediction[known], confidence[known], loss[known]), missed)
 
     def estimated(self, estimates: Estimates, accepted: Floats) -> list[Tally]:

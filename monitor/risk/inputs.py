@@ -65,6 +65,8 @@ class Inputs:
         self.features = [numeric[row].name for row in self._numeric]
         """The feature of each row."""
         self.features += [categorical[row].name for row in self._ranks]
+        self.plain = len(self.features)
+        """How many rows come before those of the embeddings."""
         self._embeddings = []
         for feature, stop in zip(embedded, np.cumsum([feature.width for feature in embedded]), strict=True):
             rows = slice(stop - feature.width, stop)

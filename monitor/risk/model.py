@@ -10,7 +10,7 @@ from monitor.arrays import Floats
 from monitor.schema.codebook import Codebook
 from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import objects
-from monitor.schema.events import Events
+from monitor.schema.events import UNSEEN, Events
 from monitor.schema.schema import Kind, Schema
 
 ROUNDING = 0.01
@@ -61,11 +61,13 @@ class Outputs:
         return np.where((score >= 0) & (score <= 1), score, np.nan)
 
     def answers(self, values: Any) -> Floats:
-        """Raw labels or predictions, on the scale of `predictions`. NaN for a class that is unknown."""
+        """Raw labels or predictions, on the scale of `predictions`. NaN where missing."""
         column = values if isinstance(values, np.ndarray) and values.ndim == 1 else objects(list(values))
         if not self.classes:
             return _finite(numbers_of(column, np.ones(len(column), np.bool_)))
-        return _known(self._codebook.read(column))
+        codes = self._codebook.read(column)
+        # Beside two classes, a third is a placeholder. Among more, it is one that the reference lacked.
+        return np.where((codes == UNSEEN) & (len(self.classes) > 2), UNSEEN, _known(codes))
 
     def losses(self, prediction: Floats, label: Floats) -> Floats:
         """1 for a wrong class, or the absolute error. NaN where either is."""

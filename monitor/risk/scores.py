@@ -22,7 +22,7 @@ def score_class(outputs: Outputs, prediction: Floats, score: Floats, stated: str
     classes, name = outputs.classes, outputs.columns.score
     if stated is not None:
         code = outputs.answers([stated])[0]
-        if stated != PREDICTED and (np.isnan(code) or len(classes) > 2):
+        if stated != PREDICTED and (not code >= 0 or len(classes) > 2):
             raise InputError(f"`score_of` is {PREDICTED!r} or, of two classes, one of them; not {stated!r}.")
         return None if stated == PREDICTED else int(code)
     if len(classes) != 2:

@@ -127,7 +127,6 @@ def test_capacity_covers_high_risk_and_releases_the_cheapest(classifier, rate):
         {"score": None},
         {"score": "high"},
         {"score": 7},
-        {"score": 0.01},
         {"score": {"a": 1}},
         {"prediction": None},
         {"prediction": "eel"},
@@ -144,11 +143,52 @@ def test_a_bad_prediction_or_score_falls_back_to_the_worst_case_rule(classifier,
     assert gate.status().model.fallbacks == 2
 
 
-def test_a_retrained_model_is_named_and_its_inputs_are_not(classifier):
-    live = classified(3000, 1)
-    decisions = Monitor(classifier).decide(live | {"score": 0.5 + (live["score"] - 0.5) * 0.8})
+def test_a_retrained_model_is_named_and_its_scores_are_no_longer_trusted(classifier):
+    live, gate = classified(4000, 1), Monitor(classifier, abstain_cost=2)
+    decisions = gate.decide(live | {"score": 0.5 + (live["score"] - 0.5) * 0.6})
     assert {alert.features for alert in decisions.alerts} == {("score",)}
-    assert (decisions.density_ratio < 2).mean() > 0.99
+    assert gate.status().model.retrained
+    costs = costs_of(live, classifier)[500:]
+    assert np.where(decisions.accepted[500:], costs, 2).mean() < 0.75 * costs.mean()
+
+
+def test_answers_that_contradict_their_scores_are_judged_by_the_second_model(classifier):
+    live = classified(1000, 1)
+    flipped = live | {"prediction": 1 - live["prediction"], "score": 1 - live["score"]}
+    assert Monitor(classifier, abstain_cost=4).decide(flipped).accepted.mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    "wild", [lambda values: 60 * values, lambda values: 0 * values - 9999, lambda values: values + 1e200]
+)
+def test_wild_predictions_are_refused_though_their_inputs_are_normal(regressor, wild):
+    live = regressed(500, 1)
+    live["prediction"] = wild(live["prediction"])
+    gate = Monitor(regressor)
+    decisions = gate.decide(live)
+    assert not decisions.accepted[costs_of(live, regressor) > 30].any()
+    assert np.isfinite([*decisions.expected_cost, *gate.status().model.estimated.figures["rmse"]]).all()
+
+
+def test_noise_in_an_embedding_that_does_no_harm_is_let_through():
+    def stream(count, seed, noise):
+        table, random = classified(count, seed), np.random.default_rng(seed)
+        vector = np.column_stack([table.pop("signal"), table.pop("helper")]) @ np.sin(
+            np.arange(64).reshape(2, 32)
+        )
+        return table | {"text": vector + random.normal(0, noise, vector.shape)}
+
+    gate = Monitor(fitted(stream(4000, 0, 0.3)))
+    assert gate.decide(stream(3000, 1, 0.5)).accepted.mean() > 0.97
+    assert gate.status().drift_active
+
+
+def test_reviewed_rows_leave_the_mean_cost_as_it_was():
+    table = classified(2200, 0)
+    table["label"][2000:] = 1 - table["prediction"][2000:]
+    assert fitted(table, reviewed=200).model.mean_cost == np.mean(
+        (table["label"] != table["prediction"])[:2000]
+    )
 
 
 @pytest.mark.parametrize(("stream", "reference"), [(classified, "classifier"), (regressed, "regressor")])

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from monitor import Harm, InputError, Monitor, Outcomes, Settings
-from tests.support.models import classified, costs_of, in_part, regressed
+from tests.support.models import classified, costs_of, fitted, in_part, regressed, three_way
 
 STEP = 500
 
@@ -91,11 +91,51 @@ def test_absurd_outcomes_cannot_swing_the_gate(regressor, junk):
     assert gate.harm is Harm.HARMLESS
 
 
+def test_placeholders_among_long_tailed_costs_are_not_believed():
+    def stream(count, seed):
+        table = classified(count, seed)
+        return table | {"loss": (table["label"] != table["prediction"]) * np.exp(1.5 * table["noise"])}
+
+    def spoiled(live, _):
+        return {"costs": np.where(np.arange(STEP) % 100 == 0, 999_999, live["loss"])}
+
+    reference = fitted(stream(6000, 0), cost="loss")
+    clean, gate = Monitor(reference, abstain_cost=2), Monitor(reference, abstain_cost=2)
+    usual = play(clean, stream, 8, lambda live, _: {"costs": live["loss"]}).accepted.mean()
+    assert play(gate, stream, 8, spoiled).accepted.mean() == pytest.approx(usual, abs=0.01)
+    assert gate.outcomes.status().invalid == 30
+
+
+def test_absurd_costs_are_believed_once_they_are_the_rule(regressor):
+    gate = Monitor(regressor)
+    play(gate, regressed, 5, lambda live, _: {"costs": np.full(STEP, 1e6)})
+    assert gate.harm is Harm.HARMFUL
+
+
+def test_a_new_class_is_an_error_and_a_new_spelling_of_all_is_not():
+    reference, live = fitted(three_way(2000, 0), ignore="scores"), three_way(1000, 1)
+    labels = np.where(np.arange(1000) % 2, "fox", live["label"])
+    gate = Monitor(reference)
+    gate.outcomes.add(gate.decide(live), labels=labels)
+    assert gate.status().model.realised.figures["accuracy"].value == pytest.approx(
+        np.mean(labels == live["prediction"])
+    )
+    gate = Monitor(reference)
+    gate.outcomes.add(gate.decide(live), labels=np.char.upper(live["label"]))
+    assert (gate.outcomes.status().invalid, gate.harm) == (1000, Harm.HARMLESS)
+
+
+def test_labels_that_cannot_be_used_are_counted_and_missing_ones_are_not(classifier):
+    gate = Monitor(classifier)
+    gate.outcomes.add(gate.decide(classified(4, 1)), labels=[1, "pending", None, ""])
+    assert (gate.outcomes.status().counted, gate.outcomes.status().invalid) == (1, 1)
+
+
 def test_one_outcome_repeated_counts_once(regressor):
     gate, live = Monitor(regressor, abstain_cost=3), regressed(STEP, 1)
     before = gate.decide(live)
     gate.outcomes.expect(np.arange(STEP), before)
-    gate.outcomes.record([3] * 5000, [1e6] * 5000)
+    gate.outcomes.record([3] * 5000, [200] * 5000)
     assert np.abs(gate.score(live).expected_cost - before.expected_cost).max() <= 1.01
     assert gate.outcomes.status().repeated == 4999
 
