@@ -58,6 +58,14 @@ class Outcomes:
 
     `mean_cost` is the model's mean cost per event on the reference, in the outcomes' own unit. With a
     `model`, an outcome may be a label, and corrects the estimates of events like its own.
+
+    >>> amounts = {"amount": np.random.default_rng(0).normal(40, 5, 2000)}
+    >>> gate = Monitor(Reference.fit(amounts))
+    >>> outcomes = Outcomes(gate.settings, mean_cost=2)
+    >>> outcomes.expect(range(2000), gate.decide(amounts))
+    ()
+    >>> [alert.state.value for alert in outcomes.record(range(100), [6] * 100)]
+    ['firing']
     """
 
     def __init__(

@@ -48,7 +48,14 @@ class _Candidate:
 
 
 class Review:
-    """Holds a bounded sample of the events most worth labelling. `take` gives up to `size` of them."""
+    """Holds a bounded sample of the events most worth labelling. `take` gives up to `size` of them.
+
+    >>> reference = Reference.fit({"amount": np.random.default_rng(0).normal(40, 5, 2000)})
+    >>> review, events = Review(reference, size=5), [{"amount": 41.0}, {"amount": 4100.0}]
+    >>> review.add(events, Monitor(reference).decide(events))
+    >>> [pick.event for pick in review.take()]
+    [{'amount': 4100.0}]
+    """
 
     def __init__(
         self, reference: Reference, size: int = 200, seed: int = 0, abstain_cost: float = 10.0

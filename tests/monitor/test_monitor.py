@@ -1,22 +1,15 @@
 """What a user of the library sees: reasons, alerts in words, settings."""
 
-import doctest
 import re
 
 import numpy as np
 import pandas as pd
 import pytest
 
-import monitor.monitor
 from monitor import InputError, Monitor, Reason, Reference
 from tests.support.streams import joined, payments, rows_of, states
 
 NORMAL = {"amount": 40.0, "items": 3.7, "age": 40.0, "country": "PT"}
-
-
-def test_the_docstring_example_runs():
-    outcome = doctest.testmod(monitor.monitor)
-    assert (outcome.failed, outcome.attempted) == (0, 4)
 
 
 @pytest.mark.parametrize(
