@@ -257,7 +257,7 @@ def test_a_long_retry_after_is_trouble_and_is_kept(registry):
 def test_the_library_ignores_retry_after(registry):
     """When this fails, stop reaching into its HTTP session."""
     registry.limited_every, registry.retry_after = 1, 60
-    quick = {"max.retries": 1, "retries.wait.ms": 1, "retries.max.wait.ms": 1}
+    quick = {"timeout": 15, "max.retries": 1, "retries.wait.ms": 1, "retries.max.wait.ms": 1}
     with pytest.raises(SchemaRegistryError):
         SchemaRegistryClient({"url": registry.options["registry_url"], **quick}).get_schema(1)
     assert registry.was_rushed
