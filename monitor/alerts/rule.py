@@ -8,7 +8,7 @@ from monitor.drift import AlertState, ChangeKind, Drift
 
 HYSTERESIS = 1 / 3
 """An alert stays on down to this share of the tolerance, so that a slow ramp is one alert."""
-QUIET_BLOCKS = 3
+QUIET_BLOCKS = 2
 """How long the evidence must be gone before an alert resolves.
 
 That is four times as long whenever it returns soon, so that a drift which comes and goes is one alert.
@@ -37,14 +37,15 @@ class AlertRule:
 
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
-        self._is_on = False
+        self._is_on = self._is_evident = False
         self._last_evidence, self._quiet = 0, QUIET_BLOCKS
         self._first_evidence: int | None = None
         self._announced: dict[tuple[str, ChangeKind], int] = {}
 
     def resume(self, block: int, features: Iterable[str]) -> None:
         """Take the alert to be on, with `features` already announced."""
-        self._is_on, self._last_evidence = True, block
+        # A warm-up may have ended just short of the evidence, so it gets longer to return.
+        self._is_on, self._last_evidence, self._quiet = True, block, 4 * QUIET_BLOCKS
         self._announced = dict.fromkeys(product(features, ChangeKind), block)
 
     def step(self, block: int, drift: Drift, rate: float) -> AlertState | None:
@@ -53,6 +54,8 @@ class AlertRule:
         if not magnitude or self._first_evidence is None:
             self._first_evidence = block if magnitude else None
         if magnitude <= self._tolerance * (HYSTERESIS if self._is_on else 1):
+            if self._is_evident:
+                self._is_evident, self._last_evidence = False, block
             if not self._is_on or block - self._last_evidence < self._quiet:
                 return None
             self._is_on, self._announced = False, {}
@@ -64,7 +67,7 @@ class AlertRule:
             self._quiet = QUIET_BLOCKS
         elif self._last_evidence and not self._is_on:
             self._quiet = min(4 * self._quiet, REJOIN_BLOCKS)
-        self._last_evidence = block
+        self._is_evident, self._last_evidence = True, block
         # A feature that is already named is announced again if it breaks, or breaks in another way.
         present = {(name, ChangeKind.SHIFT): own for name, own in features.items()}
         present |= {

@@ -113,8 +113,11 @@ class StreamingC2ST:
             self._test.detector.advance(blocks)
             self._test.scores.append(scores[: blocks * BLOCK])
 
-    def ended(self, rate_ratio: float) -> Ended | None:
-        return None if self._test is None else self._test.detector.ended(self._test.wander, rate_ratio)
+    def ended(self, rate_ratio: float, least_variance: Floats) -> Ended | None:
+        """As `DriftDetector.ended`, with no less wander than `least_variance`."""
+        if self._test is None:
+            return None
+        return self._test.detector.ended(self._test.wander.at_least(least_variance), rate_ratio)
 
     def update_forecast(self, rate_ratio: float, ended: Ended | None, *, views_drift: bool) -> list[Forecast]:
         """The evidence of this witness and the last."""

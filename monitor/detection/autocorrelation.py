@@ -51,7 +51,7 @@ class Steps:
         rough = reference.near > SMOOTH**2 * reference.far
         smooth = rough & (
             self.near * reference.far
-            < SMOOTH * (1 - SMOOTH / np.sqrt(self.blocks)) * self.far * reference.near
+            < SMOOTH * np.exp(-SMOOTH / np.sqrt(self.blocks)) * self.far * reference.near
         )
         correlation = 1 - self.near / (reference.far + 1e-9)
         # A view that has not moved is stuck, unless most others show that the reference hid its order.

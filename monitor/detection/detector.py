@@ -84,6 +84,9 @@ class DriftDetector:
             self._forecast_baseline = baseline if len(self.baselines.shares) == 1 else None
             heeded = heeded & (~self.forecast.active | (2 * BLOCK * lengths[:, None] <= self.forecast.events))
         limits = wander.limits(baseline.noise(events), events / rate_ratio)
+        if self.forecast is not None and (broken := self.forecast.evident[:, MISSING:].any(axis=1)).any():
+            # Bursts in the reference make nulls slow to count, but must not make their end slow too.
+            limits[MISSING:, :, broken] = wander.steady_limits(baseline.noise(events))[MISSING:, :, broken]
         beyond = baseline.exceeded(counts, events, limits)
         if pause > 1 and self.forecast is not None:
             early = block + 1 < pause
@@ -156,12 +159,10 @@ class DriftDetector:
         lengths = np.append(self._lengths[self._lengths < self._window], self._window)
         events = BLOCK * lengths[:, None]
         values, others = self._support_for(forecast, lengths)
-        # Events that are correlated say less. A whole window has the last word, however correlated.
-        dispersion = 1 + wander.over(events / rate_ratio) * events
-        dispersion[:, -1] = 1 / 3
-        support = np.minimum(
-            values / dispersion[VALUE_KINDS].max(axis=0), others / dispersion[MISSING:].max(axis=0)
-        )
+        # Correlated events say less. A whole window settles it more readily, so that nothing lingers.
+        dispersion = 1 + wander.over(events / rate_ratio)[VALUE_KINDS].max(axis=0) * events
+        dispersion[-1] = np.minimum(dispersion[-1] / 3, events[-1] / 2 / DECISIVE)
+        support = np.minimum(values / dispersion, others)
         over = forecast.active & ((support < -DECISIVE) & (events <= forecast.events)).any(axis=0)
         if not over.any():
             return None

@@ -138,7 +138,7 @@ class Records:
         goes_on = np.array(
             [
                 (run == BLOCK) & (last == np.hstack([before.last, last[:, :-1]])),
-                (ties > FEW) & (mode == np.hstack([before.mode, mode[:, :-1]])),
+                (ties > 1) & (mode == np.hstack([before.mode, mode[:, :-1]])),
                 extremes > 1,
             ]
         )

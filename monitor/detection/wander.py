@@ -97,9 +97,14 @@ class Wander:
         The shape's wander is taken to lie all in one direction, which has the longest tail.
         """
         if self.is_nil:
-            return (self._centre + self._deviations) * np.sqrt(noise)
+            return self.steady_limits(noise)
         spread = np.sqrt(noise + self.freedom * self.over(rows))
         limits: Floats = self._centre * np.sqrt(noise) + self._deviations * spread
+        return limits
+
+    def steady_limits(self, noise: Floats) -> Floats:
+        """Those for independent rows."""
+        limits: Floats = (self._centre + self._deviations) * np.sqrt(noise)
         return limits
 
     def over(self, rows: Floats) -> Floats:

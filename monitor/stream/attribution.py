@@ -16,7 +16,10 @@ from monitor.views.views import Views
 
 LINKED = 0.08
 """From this sum of partial correlations on, a drift in some features shows in another's residual."""
+NEARLY = 0.8
+"""With this strength in the feature itself, its residual is no mere echo of a neighbour."""
 HEAD_START = 1.3
+"""The factor on the evidence of a feature that is already named."""
 MAX_SUSPECTS = 4
 MIN_RELIANCE = 0.01
 """A witness whose score falls less than this without any one feature is reading joint channels."""
@@ -50,6 +53,7 @@ class Attribution:
         drifted = {}
         for feature in np.argsort(-evidence, kind="stable"):
             explained = self._linked[feature, named].sum() > LINKED if residual_active[feature] else True
+            explained &= not (residual_active[feature] and own[feature] > NEARLY)
             if own_active[feature] or not explained:
                 named.append(int(feature))
                 drifted[self.names[feature]] = float(magnitudes[: 1 if explained else 2, feature].max())

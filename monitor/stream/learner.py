@@ -26,7 +26,7 @@ from monitor.views.views import Encoded
 
 SCAN_TALLIES = 3000
 """Blocks times views scanned at once: enough to spread numpy's overhead, few enough to stay in cache."""
-UNMISTAKABLE = 3
+UNMISTAKABLE = 6
 """The end of a drift of this strength is sure to cross a threshold within a window."""
 
 
@@ -149,7 +149,7 @@ class Learner:
 
     def _update_forecast(self) -> None:
         wander, rate_ratio, faults = self.thresholds.wander, self.thresholds.rate_ratio, self._faults.report()
-        in_views, in_witness = self.detector.ended(wander, rate_ratio), self.c2st.ended(rate_ratio)
+        in_views, in_witness = self._ended()
         mains = [each.blocks for each in (in_views, in_witness) if each and each.is_main] + [
             1
         ] * faults.mended
@@ -185,6 +185,19 @@ class Learner:
         else:
             self.drift = Drift()
         self._schedule.updated(self.blocks, age // BLOCK, strength > UNMISTAKABLE, ended)
+
+    def _ended(self) -> tuple[Ended | None, Ended | None]:
+        """What is over in the views, and in the witness. A drift that is itself smooth may only have dipped."""
+        wander, rate_ratio = self.thresholds.wander, self.thresholds.rate_ratio
+        found = self.detector.ended(wander, rate_ratio), self.c2st.ended(rate_ratio, np.zeros(1))
+        if not any(found):
+            return found
+        drifted = self.memory.latest(min(max(self.drift.age, BLOCK), self._settings.window))
+        variance = self.thresholds.hidden_variance(drifted.encoded) * self._view_forecast.active
+        return (
+            self.detector.ended(wander.at_least(self._calibration.views.with_mixtures(variance)), rate_ratio),
+            self.c2st.ended(rate_ratio, variance.max(axis=1, keepdims=True)),
+        )
 
     def _suspects(self) -> tuple[str, ...]:
         reliance = self.c2st.reliance(self._attribution.groups)

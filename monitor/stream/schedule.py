@@ -47,7 +47,7 @@ class Schedule:
         The end of a drift that `is_clear` is sure to cross a threshold. That of a faint one must be sought.
         """
         self._updated = block
-        self._rest = self._window * (SETTLED_WINDOWS if is_clear else 1)
+        self._rest = self._window * SETTLED_WINDOWS if is_clear else self._window // 2
         self._recent.append(block)
         while self._recent[0] <= block - self._window:
             self._recent.popleft()
@@ -67,18 +67,18 @@ class Schedule:
         """
         if self._since is None or self._updated - self._since < MIN_TEST:
             return 0
-        fast = rate * REFINING_SECONDS / BLOCK if math.isfinite(rate) else 0
-        return max(
-            self._updated + len(self._recent) // 2,
-            self._changed + int(min(fast, self._window * SETTLED_WINDOWS)),
-        )
+        return max(self._updated + len(self._recent) // 2, self._changed + self._too_soon(rate))
+
+    def _too_soon(self, rate: float) -> int:
+        blocks = rate * REFINING_SECONDS / BLOCK if math.isfinite(rate) else 0
+        return int(min(blocks, self._window * SETTLED_WINDOWS))
 
     def next_update(self, is_announced: bool, rate: float) -> int:
         """Often while a change is young and each block adds much, and most often while an alert awaits."""
-        age = self._updated - self._changed
+        age, rest = self._updated - self._changed, max(self._rest, self._too_soon(rate))
         if not is_announced:
-            return self._updated + min(max(age // 4, 1), self._rest)
-        return max(self._updated + min(2 * age + 1, self._rest), self.next_refinement(rate))
+            return self._updated + min(max(age // 4, 1), rest)
+        return max(self._updated + min(2 * age + 1, rest), self.next_refinement(rate))
 
     def plan(self, block: int, due: Iterable[int]) -> None:
         """`due` are the blocks at which there is work. The rate is followed closely on a young stream."""

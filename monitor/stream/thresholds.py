@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from monitor.arrays import Flags
+from monitor.arrays import Flags, Floats
 from monitor.detection.autocorrelation import Steps
 from monitor.detection.variance import autoregressive_dispersion
 from monitor.detection.wander import LENGTHS
@@ -38,10 +38,12 @@ class LiveThresholds:
         """Measured afresh whenever an eighth of the `horizon`'s events are new."""
         if (block - self._measured) * BLOCK * 8 < horizon.cells.shape[1]:
             return
-        known, self._measured = self._calibration, block
-        correlation = Steps.of(horizon).hidden_correlation(known.steps)
-        self.correlated, self.wander = correlation > 0, known.wander
+        variance, known, self._measured = self.hidden_variance(horizon), self._calibration, block
+        self.correlated, self.wander = variance[0] > 0, known.wander
         if self.correlated.any():
-            rows = LENGTHS[:, None]
-            variance = (autoregressive_dispersion(correlation, rows) - 1) / rows
             self.wander = known.wander.at_least(known.views.with_mixtures(variance))
+
+    def hidden_variance(self, events: Encoded) -> Floats:
+        """(LENGTHS, views). The wander that follows from correlation in `events` which the reference lacks."""
+        correlation, rows = Steps.of(events).hidden_correlation(self._calibration.steps), LENGTHS[:, None]
+        return (autoregressive_dispersion(correlation, rows) - 1) / rows

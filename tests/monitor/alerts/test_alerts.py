@@ -25,6 +25,11 @@ REVIEWS = {
     "growing on a fast stream": (1e5, {0: FAINT, 1: CLEAR, 2: FAINT, 20: FAINT}, [(1, "firing")]),
     "lasting on a fast stream": (math.inf, {0: FAINT, 32: FAINT, 64: FAINT}, [(64, "firing")]),
     "fading": (UNTIMED, {0: CLEAR, 50: FADED, 52: TOLERATED, 58: CALM}, [(0, "firing"), (58, "resolved")]),
+    "coming and going": (
+        UNTIMED,
+        {0: CLEAR, 9: CALM, 11: CALM, 20: CLEAR, 30: CALM, 35: CALM, 36: CLEAR},
+        [(0, "firing"), (11, "resolved"), (20, "firing")],
+    ),
 }
 
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.detection import dependent
 from benchmarks.detection.calm import thin_week
 from benchmarks.oracle import oracle_policy, worst_case_cost
 from benchmarks.scenarios import DAY, DRIFTS, base, columns, day_and_night, drifting_stream, live_generator
@@ -33,9 +34,15 @@ def test_an_undrifted_stream_is_quiet(rows, shape):
 def test_a_short_reference_shows_a_mild_correlation(rows, memory):
     reference = base_reference(1, rows=rows, memory=memory)
     assert reference.insight.effective_rows < rows * (1 - memory) / (1 + memory) * 1.3
-    # With one timestamp for all, no time goes on training.
     x = columns(base(live_generator(1), 100_000, memory=memory))
-    assert Monitor(reference).decide(x, np.zeros(100_000)).accept_probability.mean() > 0.9999
+    assert Monitor(reference).decide(x).accept_probability.mean() > 0.9999
+
+
+def test_dependent_streams_are_quiet():
+    # At 5 alerts a million, more than 7 in these 600,000 events has a chance of 1%; at 30, one of 99.7%.
+    runs = [dependent.run(name, seed, 50_000) for name in dependent.DEPENDENT for seed in range(3)]
+    assert sum(len(run.firings) for run in runs) <= 7
+    assert np.mean([run.alert_share for run in runs]) <= 0.02
 
 
 def test_a_column_that_is_constant_but_for_a_row_or_two_is_quiet():
@@ -122,7 +129,7 @@ def test_day_and_night_is_quiet_and_a_steady_feature_is_still_watched(rng):
 
 
 @pytest.mark.parametrize(
-    ("name", "limit"), [("mean", 160), ("spread", 128), ("flip", 64), ("all-1", 64), ("xor", 1600)]
+    ("name", "limit"), [("mean", 160), ("spread", 128), ("flip", 64), ("all-1", 64), ("xor", 940)]
 )
 def test_drifts_are_caught_in_time_and_named(name, limit):
     delays = []
@@ -147,7 +154,7 @@ def test_cost_is_near_the_oracles_and_the_drift_is_one_alert(name):
     assert worst_case_cost(seen.accept_probability[settled], ratio) < 1.3 * best
     assert seen.accept_probability[settled].mean() > 0.05
     ((_, resolved),) = seen.spells
-    assert resolved - (onset + 8192) <= 2000
+    assert resolved - (onset + 8192) <= 200
     assert seen.abstention(onset + 8192 + 2000) < 0.005
 
 
