@@ -39,9 +39,9 @@ class Drift:
     features: dict[str, float] = field(default_factory=dict)
     """Those with evidence of their own, and their magnitudes, largest first."""
     leading: tuple[str, ...] = ()
-    """The same features, or the suspects if there are none."""
+    """The same features with broken ones first, or the suspects if there are none."""
     changes: tuple[Change, ...] = ()
-    """At least one for each of `leading`, largest first. A suspect's is a `SHIFT`."""
+    """At least one for each of `leading`, in its order. A suspect's is a `SHIFT`."""
 
 
 class AlertState(StrEnum):
@@ -84,7 +84,7 @@ class Alert:
     magnitude: float
     """A lower bound on the share of traffic that differs from the reference."""
     features: tuple[str, ...]
-    """Strongest first."""
+    """Broken ones first, then the largest."""
     began_index: int
     """The event at which the drift is estimated to have begun."""
     changes: tuple[str, ...] = ()

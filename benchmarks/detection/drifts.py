@@ -13,11 +13,11 @@ DELAY_TARGETS = {
     "mean-1": 48,
     "spread": 96,
     "flip": 48,
-    "cluster": 1400,
+    "cluster": 880,
     "tails": 192,
     "all-0.3": 96,
     "all-1": 40,
-    "xor": 1600,
+    "xor": 940,
 }
 UNTUNED_SEEDS = range(100, 180)
 """No constant was chosen by looking at these."""
@@ -28,6 +28,8 @@ SETTLED = slice(6144, 12_288)
 ONSET = 256
 """The events of a drift over which its leak is taken."""
 RECOVERY = 2000
+STRONG = dict.fromkeys(("mean-1", "flip", "all-1"), 200)
+"""Drifts that must resolve within so many events of their end."""
 RAMP_ROWS = 20_000
 
 
@@ -110,6 +112,6 @@ def recoveries(seeds, names):
             "Drift": name,
             "Runs with exactly one alert": share(np.mean(np.equal(alerts, 1)), at_least=1),
             "Resolved after, median": Figure(np.median(lags)),
-            "Longest": Figure(max(lags), at_most=RECOVERY),
+            "Longest": Figure(max(lags), at_most=STRONG.get(name, RECOVERY)),
             "Abstention afterwards, worst": share(max(abstentions), at_most=0.005),
         }

@@ -33,6 +33,8 @@ def _lean() -> Iterator[None]:
 
 @dataclass(frozen=True)
 class Trees:
+    """A fitted model, and the views that it reads."""
+
     ordered: Ints
     categorical: Ints
     encoding: Floats

@@ -126,18 +126,19 @@ class Learner:
         thresholds.follow_correlation(block, self.memory.latest(self._settings.horizon).encoded)
 
         updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
-        if updated := crossed or (
-            updating and block >= schedule.next_update(self._is_announced(alert_is_on), self.rate)
-        ):
+        if updated := crossed or (updating and block >= self._next_update(alert_is_on)):
             self._update_forecast()
         if c2st.train_if_due(schedule.onset, self._view_forecast, thresholds.wander, now, rate) or updated:
             self._choose_policy()
         due = [c2st.next_due(schedule.onset, self._view_forecast)]
         schedule.plan(
             block,
-            due + [schedule.next_update(self._is_announced(alert_is_on), self.rate)] * (updating or updated),
+            due + [self._next_update(alert_is_on)] * (updating or updated),
         )
         return updated
+
+    def _next_update(self, alert_is_on: bool) -> int:
+        return self._schedule.next_update(alert_is_on, self._is_announced(alert_is_on), self.rate)
 
     def _is_announced(self, alert_is_on: bool) -> bool:
         """Whether the alert is as the drift would have it, and neither about to fire nor to resolve."""
@@ -187,7 +188,7 @@ class Learner:
         self._schedule.updated(self.blocks, age // BLOCK, strength > UNMISTAKABLE, ended)
 
     def _ended(self) -> tuple[Ended | None, Ended | None]:
-        """What is over in the views, and in the witness. A drift that is itself smooth may only have dipped."""
+        """What is over in the views, and in the witness. A smooth drift may only have dipped."""
         wander, rate_ratio = self.thresholds.wander, self.thresholds.rate_ratio
         found = self.detector.ended(wander, rate_ratio), self.c2st.ended(rate_ratio, np.zeros(1))
         if not any(found):

@@ -71,13 +71,14 @@ class Schedule:
 
     def _too_soon(self, rate: float) -> int:
         blocks = rate * REFINING_SECONDS / BLOCK if math.isfinite(rate) else 0
-        return int(min(blocks, self._window * SETTLED_WINDOWS))
+        age = self._updated - (self._changed if self._since is None else self._since)
+        return int(min(blocks, age, self._window * SETTLED_WINDOWS))
 
-    def next_update(self, is_announced: bool, rate: float) -> int:
-        """Often while a change is young and each block adds much, and most often while an alert awaits."""
+    def next_update(self, alert_is_on: bool, is_announced: bool, rate: float) -> int:
+        """Often while a change is young and each block adds much, and most often before an alert fires."""
         age, rest = self._updated - self._changed, max(self._rest, self._too_soon(rate))
         if not is_announced:
-            return self._updated + min(max(age // 4, 1), rest)
+            return self._updated + min(max(age if alert_is_on else age // 4, 1), rest)
         return max(self._updated + min(2 * age + 1, rest), self.next_refinement(rate))
 
     def plan(self, block: int, due: Iterable[int]) -> None:

@@ -44,6 +44,7 @@ class LiveThresholds:
             self.wander = known.wander.at_least(known.views.with_mixtures(variance))
 
     def hidden_variance(self, events: Encoded) -> Floats:
-        """(LENGTHS, views). The wander that follows from correlation in `events` which the reference lacks."""
+        """(LENGTHS, views). The wander implied by correlation in `events` that the reference lacks."""
         correlation, rows = Steps.of(events).hidden_correlation(self._calibration.steps), LENGTHS[:, None]
-        return (autoregressive_dispersion(correlation, rows) - 1) / rows
+        variance: Floats = (autoregressive_dispersion(correlation, rows) - 1) / rows
+        return variance

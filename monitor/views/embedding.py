@@ -24,6 +24,8 @@ def component_rows(rows: int) -> Flags:
 
 @dataclass(frozen=True)
 class EmbeddingChannels:
+    """One embedding's projection onto its channels."""
+
     centre: Floats
     scale: float
     components: Floats

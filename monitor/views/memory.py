@@ -41,6 +41,8 @@ class Stretch:
 
 
 class Memory:
+    """The latest horizon of events, encoded."""
+
     def __init__(self, views: Views, numeric: int, horizon: int, window: int) -> None:
         self._cells = RingBuffer((len(views),), np.uint8, horizon)
         self._channels = RingBuffer((views.ordered,), np.float32, horizon)
@@ -59,7 +61,7 @@ class Memory:
         self._times.append(stretch.times[:count])
 
     def latest(self, count: int) -> Stretch:
-        """Raw numbers bounds back one window only."""
+        """Raw numbers go back one window only."""
         encoded = Encoded(self._cells.latest(count), self._channels.latest(count))
         rest = (self._numbers, self._segment, self._index, self._times)
         return Stretch(encoded, *(buffer.latest(count) for buffer in rest))

@@ -40,6 +40,8 @@ def _upper_bound(values: Floats) -> float:
 
 
 class Support:
+    """The values that are outside the reference."""
+
     def __init__(
         self, schema: Schema, bounds: Bounds, features: list[str | None], gating: Flags, cells: Ints
     ) -> None:

@@ -25,6 +25,8 @@ COMPONENTS = 4
 
 
 class Role(Enum):
+    """What a view looks at."""
+
     OWN = auto()
     """One feature by itself."""
     RESIDUAL = auto()
@@ -34,6 +36,8 @@ class Role(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Encoded:
+    """Events as the views see them."""
+
     cells: Ints
     """uint8 (views, n)."""
     channels: Floats
@@ -50,6 +54,8 @@ class Encoded:
 
 
 class Views:
+    """The views of one reference."""
+
     def __init__(self, schema: Schema, sample: Events, fitting: Floats, unwatched: Collection[str]) -> None:
         """`fitting` holds embeddings from rows that are not in `sample`.
 
