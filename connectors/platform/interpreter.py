@@ -1,11 +1,15 @@
 """Settings of the whole process that many streams and quick HTTP answers need."""
 
+import ctypes
 import gc
+import platform
 import sys
 from contextlib import suppress
 
 SWITCH_AFTER = 0.0002
 """Seconds that a busy thread keeps the interpreter from another. A request waits so long several times."""
+M_ARENA_MAX = -8
+"""From glibc's malloc.h."""
 
 
 def tune() -> None:
@@ -20,3 +24,9 @@ def tune() -> None:
         with suppress(ValueError):  # macOS refuses its own hard limit
             _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
             resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def share_one_heap() -> None:
+    """As MALLOC_ARENA_MAX=1. Streams compute in turn, yet glibc would keep a heap for each one's peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(M_ARENA_MAX, 1)

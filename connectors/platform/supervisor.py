@@ -9,6 +9,7 @@ from pathlib import Path
 
 from connectors.kafka.sidecar.turns import Turns
 from connectors.platform.attempt import explain
+from connectors.platform.interpreter import share_one_heap
 from connectors.platform.plan import StreamPlan
 from connectors.platform.stream import Stream
 from connectors.platform.token import read_token
@@ -36,6 +37,8 @@ class Supervisor:
         self._leaving: list[Stream] = []
         self._refusal: str | None = None
         self._warm = False
+        if len(self._streams) > 1:
+            share_one_heap()
         for stream in self._streams.values():
             stream.load()
 

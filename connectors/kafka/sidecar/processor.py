@@ -3,7 +3,7 @@
 import logging
 import os
 import socket
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -43,8 +43,8 @@ class Processor:
         """What to commit beside the offsets."""
         return self._checkpoint.note
 
-    def decider(self) -> Decider:
-        return Decider(self._pipeline.monitor.scorer(), self._decoder, self._job.shadow)
+    def decider(self, note_request: Callable[[], None]) -> Decider:
+        return Decider(self._pipeline.monitor.scorer(), self._decoder, self._job.shadow, note_request)
 
     def connect(self, session: Session) -> None:
         self._session = session

@@ -195,7 +195,7 @@ class Sidecar:
         if not self._feed.warm:
             # A half-warm monitor is not published, or an alert would flicker off at each rebalance.
             return vitals.beat()
-        self.decider = self._processor.decider()
+        self.decider = self._processor.decider(self._turns.note_request)
         if not vitals.ready:
             status = pipeline.publish().status
             vitals.ready, vitals.trouble, vitals.failure = True, None, None
