@@ -166,6 +166,21 @@ def test_streams_come_change_and_go_and_a_bad_file_changes_nothing(fleet, usual)
     assert finish(fleet, "staying", "coming") == [0, 0]
 
 
+def test_fitting_on_the_topic_adopts_a_new_normal(fleet, usual):
+    fleet.add({"only": usual})
+    fleet.send("only", DRIFTED[:5000])
+    fleet.flush()
+    fleet.start()
+    wait_for(fleet, "demur_drift_active", "only", 1)
+    table = fleet.tables["only"]
+    source = "--topic", table["input-topic"], "--bootstrap-servers", fleet.broker.address
+    assert main(["fit", *source, "-o", table["reference"]]) == 0
+    wait_for(fleet, "demur_stream_reloads_total", "only", 1)
+    fleet.send("only", DRIFTED[5000:8000])
+    wait_for(fleet, "demur_drift_active", "only", 0)
+    assert sum(record["decision"] == "abstain" for record in fleet.decide("only", DRIFTED[9000:])[1]) < 10
+
+
 def test_check_goes_through_every_stream(fleet, usual, capsys):
     fleet.add(dict.fromkeys(("unfitted", "misnamed", "sound"), usual))
     fleet.write()
