@@ -112,7 +112,7 @@ def test_a_new_reference_takes_over_warm_with_no_gap_and_a_bad_one_does_not(flee
         fleet.save("only", new_normal)
         fleet.wait_until(lambda: ask() == new_normal.id, "the new normal is in force")
         wait_for(fleet, "demur_drift_active", "only", 0)
-        assert fleet.metric("demur_stream_reload_successful") == {"only": 1}
+        wait_for(fleet, "demur_stream_reload_successful", "only", 1)
         fleet.save("only", usual)
         fleet.wait_until(lambda: ask() == usual.id, "the old one is back")
         # A cold monitor would have a threshold of 1.
