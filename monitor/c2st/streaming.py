@@ -14,7 +14,7 @@ from monitor.c2st.training import Executor, Training
 from monitor.detection.detector import Ended
 from monitor.detection.forecast import Forecast
 from monitor.detection.screen import Screen
-from monitor.detection.wander import Wander
+from monitor.detection.wander import RESTLESS, Wander
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
 from monitor.views.memory import Memory
@@ -117,6 +117,8 @@ class StreamingC2ST:
         """As `DriftDetector.ended`, with no less wander than `least_variance`."""
         if self._test is None:
             return None
+        if self._is_refuted:
+            return Ended(self._settings.window // BLOCK)
         return self._test.detector.ended(self._test.wander.at_least(least_variance), rate_ratio)
 
     def update_forecast(self, rate_ratio: float, ended: Ended | None, *, views_drift: bool) -> list[Forecast]:
@@ -128,7 +130,7 @@ class StreamingC2ST:
         evidence = [each for each in (self.forecast, self._inherited and self._inherited[0]) if each]
         if self.forecast and not views_drift and self.forecast.magnitude.max() <= self._settings.tolerance:
             self._schedule.let_prove()
-        self.knows_drift &= views_drift or bool(evidence)
+        self.knows_drift &= (views_drift or bool(evidence)) and not self._is_refuted
         return evidence
 
     def train_if_due(
@@ -170,6 +172,18 @@ class StreamingC2ST:
     def next_due(self, onset: int | None, views: Forecast) -> int:
         """The block at which a witness is next trained or retired."""
         return int(min(self._schedule.next_training(self._onset_to_learn(onset, views)), self._retirement))
+
+    @property
+    def _is_refuted(self) -> bool:
+        """Whether a witness of a drift has found no sign of it in a window, with no wander to hide it."""
+        if (
+            self._test is None
+            or not self.knows_drift
+            or self.forecast
+            or self._test.wander.size[0] > RESTLESS
+        ):
+            return False
+        return self._blocks - self._schedule.trained >= self._settings.window // BLOCK
 
     @property
     def _retirement(self) -> float:

@@ -181,7 +181,9 @@ class DriftDetector:
         over = np.zeros_like(forecast.active) if ended.views is None else ended.views
         if ended.is_main:
             support = np.sum(self._support_for(forecast, ended.blocks), axis=0)
-            over = over | (support < np.where(self._own & forecast.active, 0, DECISIVE))
+            # A feature's own drift gets the benefit of the doubt, the more so the fewer blocks there are.
+            needed = DECISIVE * np.where(self._own & forecast.active, ended.blocks / self._window, 1)
+            over = over | (support < needed)
         self.counts.forget(over, ended.blocks)
         return forecast.active & ~over
 

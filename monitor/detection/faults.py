@@ -44,7 +44,7 @@ class Faults:
         self._reported = self._excess >= 1
 
     def scan(
-        self, numbers: Floats, cells: Ints, segment: Ints, rate_ratio: float, pauses: Ints
+        self, numbers: Floats, cells: Ints, segment: Ints, ratios: Floats, pauses: Ints
     ) -> tuple[int, int] | None:
         """As `DriftDetector.scan`, where the crossing is a fault that begins or ends.
 
@@ -53,7 +53,7 @@ class Faults:
         if not len(self._records.views):
             return None
         spells = self._records.measure(numbers, cells, segment, self._spells)
-        excess = self._records.excess(spells, rate_ratio)
+        excess = self._records.excess(spells, ratios)
         was_stuck = np.column_stack([self._excess[RUN], excess[RUN, :, :-1]]) >= 1
         jumps = self._follow_jumps(np.hstack([self._spells.median, spells.median]), was_stuck)
         excess = np.vstack([excess, jumps[1:] > 0])

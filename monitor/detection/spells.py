@@ -94,10 +94,10 @@ class Records:
         """(features,). The step between two blocks' medians beyond which it is a jump."""
         self.step[~smooth | (self.step == 0)] = np.inf
 
-    def excess(self, spells: Spells, rate_ratio: float) -> Floats:
-        """Each spell's size over its limit, on a stream with `rate_ratio` events to a reference row."""
+    def excess(self, spells: Spells, ratios: Floats) -> Floats:
+        """Each spell's size over its limit, where each view's record is stretched by its one of `ratios`."""
         limits = self._limits[:, np.arange(len(self.views))[:, None], spells.mode_cell]
-        excess: Floats = spells.size / (limits * rate_ratio + FEWEST_EVENTS)
+        excess: Floats = spells.size / (limits * ratios[self.views, None] + FEWEST_EVENTS)
         return excess
 
     def beyond(self, values: Floats) -> Floats:

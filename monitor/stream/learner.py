@@ -93,7 +93,7 @@ class Learner:
                 stretch.numbers,
                 cells,
                 stretch.segment,
-                self.thresholds.measured_ratio,
+                self.thresholds.spell_ratios,
                 pause * self._view_forecast.active,
             ),
         )

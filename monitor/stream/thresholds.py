@@ -23,16 +23,21 @@ class LiveThresholds:
         self._calibration, self.wander = calibration, calibration.wander
         self.rate_ratio = 1.0 if calibration.rate is None else MAX_HORIZON / BLOCK
         """Live events in the time of one reference row. Without their times, every window is an instant."""
-        self.measured_ratio = 1.0
+        self._measured_ratio = 1.0
         """The same for faults, which must not be excused for want of times."""
         self.correlated: Flags = np.zeros(len(calibration.views), bool)
         """The views that are more correlated live than in the reference."""
         self._measured = 0
 
+    @property
+    def spell_ratios(self) -> Floats:
+        """(views,). How many times longer than in the reference a spell may last. Shuffled rows show none."""
+        return np.where(self.correlated, np.inf, self._measured_ratio)
+
     def follow_rate(self, rate: float) -> None:
         if self._calibration.rate is not None and math.isfinite(rate):
             # A slower stream wanders no further than the reference does over as many rows.
-            self.rate_ratio = self.measured_ratio = max(rate / self._calibration.rate, 1.0)
+            self.rate_ratio = self._measured_ratio = max(rate / self._calibration.rate, 1.0)
 
     def follow_correlation(self, block: int, horizon: Encoded) -> None:
         """Measured afresh whenever an eighth of the `horizon`'s events are new."""
