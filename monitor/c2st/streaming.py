@@ -25,7 +25,7 @@ Scorer = Callable[[Encoded], tuple[Ints, Floats]]
 
 
 class StreamingC2ST:
-    """Scores events with the current witness, and tests and replaces it on its own schedule.
+    """Scores events with the current witness, and replaces it when its schedule or the screen says so.
 
     It reads the latest events from `memory`, and never writes there.
     """

@@ -45,6 +45,8 @@ class Attribution:
         A changed residual names its feature only if no stronger neighbour explains it. Those already
         `blamed` have a head start, so that blame does not hop between near copies.
         """
+        if not forecast.active.any():
+            return {}
         own, residual = self._best(forecast.strength)
         own_active, residual_active = self._best(forecast.active) > 0
         magnitudes = self._best(forecast.magnitude)

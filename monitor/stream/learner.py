@@ -8,15 +8,15 @@ import numpy as np
 from monitor.arrays import Flags, Floats, Ints
 from monitor.c2st.streaming import Scorer, StreamingC2ST
 from monitor.c2st.training import Executor
-from monitor.detection.detector import MAX_SCAN, DriftDetector, Ended
+from monitor.detection.detector import MAX_SCAN, DriftDetector
 from monitor.detection.faults import Faults
-from monitor.detection.forecast import Forecast, least_ratios
-from monitor.drift import Change, ChangeKind, Drift
+from monitor.detection.forecast import least_ratios
+from monitor.drift import Drift
 from monitor.policy.policy import Policy, choose_policy
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
-from monitor.stream.attribution import Attribution
 from monitor.stream.clock import block_time, event_rate, sustained_rate
+from monitor.stream.forecaster import Forecaster
 from monitor.stream.novelties import Novelties
 from monitor.stream.schedule import Schedule
 from monitor.stream.thresholds import LiveThresholds
@@ -54,13 +54,18 @@ class Learner:
         self.c2st = StreamingC2ST(calibration, settings, self.memory, executor)
         self.thresholds = LiveThresholds(calibration)
         self.novelties = Novelties()
-        self._attribution = Attribution(views)
+        self._forecaster = Forecaster(
+            views, settings, self.memory, self.detector, self.c2st, self._faults, self.thresholds
+        )
         self._schedule = Schedule(settings)
         self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
-        self._quiet = Forecast.quiet(len(views))
-        self.policy, self.drift = Policy(), Drift()
+        self.policy = Policy()
         self.rate = math.nan
         """Events a second, by their timestamps, over the horizon."""
+
+    @property
+    def drift(self) -> Drift:
+        return self._forecaster.drift
 
     @property
     def blocks(self) -> int:
@@ -94,11 +99,11 @@ class Learner:
                 cells,
                 stretch.segment,
                 self.thresholds.spell_ratios,
-                pause * self._view_forecast.active,
+                pause * self._forecaster.of_views.active,
             ),
         )
         blocks, length = min(filter(None, crossings), default=(len(stretch.index) // BLOCK, 0))
-        lead = self.c2st.screen(stretch.encoded, self._schedule.onset, self._view_forecast)
+        lead = self.c2st.screen(stretch.encoded, self._schedule.onset, self._forecaster.of_views)
         if lead and lead < blocks:
             blocks, length = lead, 0
         self.detector.advance(blocks)
@@ -117,7 +122,7 @@ class Learner:
         self._schedule.hasten(self.blocks)
 
     def _step(self, crossed: bool, alert_is_on: bool) -> bool:
-        """Do whatever is due: a forecast, a test, a training. Returns whether there is a new forecast."""
+        """Do whatever is due: a forecast, a training. Returns whether there is a new forecast."""
         schedule, c2st, thresholds, block = self._schedule, self.c2st, self.thresholds, self.blocks
         recent = self.memory.latest(self._settings.window)
         rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
@@ -127,14 +132,15 @@ class Learner:
 
         updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
         if updated := crossed or (updating and block >= self._next_update(alert_is_on)):
-            self._update_forecast()
-        if c2st.train_if_due(schedule.onset, self._view_forecast, thresholds.wander, now, rate) or updated:
+            strength, ended = self._forecaster.update()
+            schedule.updated(block, self.drift.age // BLOCK, strength > UNMISTAKABLE, ended)
+        if (
+            c2st.train_if_due(schedule.onset, self._forecaster.of_views, thresholds.wander, now, rate)
+            or updated
+        ):
             self._choose_policy()
-        due = [c2st.next_due(schedule.onset, self._view_forecast)]
-        schedule.plan(
-            block,
-            due + [self._next_update(alert_is_on)] * (updating or updated),
-        )
+        due = [c2st.next_due(schedule.onset, self._forecaster.of_views)]
+        schedule.plan(block, due + [self._next_update(alert_is_on)] * (updating or updated))
         return updated
 
     def _next_update(self, alert_is_on: bool) -> int:
@@ -144,68 +150,6 @@ class Learner:
         """Whether the alert is as the drift would have it, and neither about to fire nor to resolve."""
         return alert_is_on and self.drift.magnitude > self._settings.tolerance
 
-    @property
-    def _view_forecast(self) -> Forecast:
-        return self.detector.forecast or self._quiet
-
-    def _update_forecast(self) -> None:
-        wander, rate_ratio, faults = self.thresholds.wander, self.thresholds.rate_ratio, self._faults.report()
-        in_views, in_witness = self._ended()
-        mains = [each.blocks for each in (in_views, in_witness) if each and each.is_main] + [
-            1
-        ] * faults.mended
-        ended = min(mains, default=None)
-        if ended:
-            in_views, in_witness = (
-                Ended(ended, views=each.views if each else None) for each in (in_views, in_witness)
-            )
-        self.detector.update_forecast(wander, rate_ratio, in_views, faults)
-        views = self.detector.forecast
-        witnesses = self.c2st.update_forecast(
-            rate_ratio, in_witness, views_drift=bool(self._view_forecast.shifted.any())
-        )
-        age, strength = 0, 0.0
-        if forecasts := [each for each in (views, *witnesses) if each]:
-            strongest = forecasts[0].strength.argmax()
-            age, strength = int(forecasts[0].events[strongest]), forecasts[0].strength[strongest]
-            if views is None and not ended:
-                # A witness sees only a drift that was already in the events that it was trained on.
-                age = max(age, min(self.c2st.training_age * BLOCK, self._settings.horizon))
-            magnitude = max(float(each.magnitude.max()) for each in forecasts)
-            evidence = max(float(each.strength.max()) for each in forecasts)
-            features = {} if views is None else self._attribution.drifted(views, self.drift.features)
-            features = {
-                name: own for name, own in features.items() if own > self._settings.tolerance
-            } or features
-            latest = self.memory.latest(BLOCK)
-            changes = self._attribution.changes(self._view_forecast, faults, features, latest) or tuple(
-                Change(name, ChangeKind.SHIFT, magnitude, age) for name in self._suspects()
-            )
-            leading = tuple(dict.fromkeys(change.feature for change in changes))
-            self.drift = Drift(magnitude, evidence, age, features, leading, changes)
-        else:
-            self.drift = Drift()
-        self._schedule.updated(self.blocks, age // BLOCK, strength > UNMISTAKABLE, ended)
-
-    def _ended(self) -> tuple[Ended | None, Ended | None]:
-        """What is over in the views, and in the witness. A smooth drift may only have dipped."""
-        wander, rate_ratio = self.thresholds.wander, self.thresholds.rate_ratio
-        found = self.detector.ended(wander, rate_ratio), self.c2st.ended(rate_ratio, np.zeros(1))
-        if not any(found):
-            return found
-        drifted = self.memory.latest(min(max(self.drift.age, BLOCK), self._settings.window))
-        variance = self.thresholds.hidden_variance(drifted.encoded) * self._view_forecast.active
-        return (
-            self.detector.ended(wander.at_least(self._calibration.views.with_mixtures(variance)), rate_ratio),
-            self.c2st.ended(rate_ratio, variance.max(axis=1, keepdims=True)),
-        )
-
-    def _suspects(self) -> tuple[str, ...]:
-        reliance = self.c2st.reliance(self._attribution.groups)
-        if reliance is None and self.drift.leading:
-            return self.drift.leading
-        return self._attribution.suspects(self.detector.strength, reliance)
-
     def _choose_policy(self) -> None:
         onset, window, c2st = self._schedule.onset, self._settings.window, self.c2st
         cells, scores, outside = self._latest(
@@ -213,7 +157,7 @@ class Learner:
         )
         forecast = self.detector.forecast
         if c2st.forecast or c2st.knows_drift:
-            forecast = self._view_forecast
+            forecast = self._forecaster.of_views
             forecast = forecast.beside(c2st.forecast) if c2st.forecast else forecast
         # No ratio can be shown to be higher than this by a reference of this size.
         ceiling = 2.0 * len(self._calibration.sample)
