@@ -131,7 +131,7 @@ class History:
         if self.is_repeat(incident.time):
             return False
         together = (
-            entry.onset_time for entry in self.open.values() if entry.incident.onset == incident.onset
+            entry.onset_time for entry in self.entries[::-1] if entry.incident.onset == incident.onset
         )
         self.open[key] = Entry(incident, next(together, incident.time or time.time()))
         return True
@@ -151,7 +151,9 @@ class History:
     def _judge(self, harm: Harm, index: int, *, changed: bool = False) -> None:
         changed, self.harm = changed or harm is not self.harm, harm
         self.was_harmful |= harm is Harm.HARMFUL
-        newest = max((entry.incident.onset for entry in self.open.values()), default=None)
+        # Harm that outlasts its incident does not pass to an older one, which would page for it again.
+        ended = self._ended_with_harm(index)
+        newest = max((entry.incident.onset for entry in (*self.open.values(), ended) if entry), default=None)
         for key, entry in self.open.items():
             since = entry.harmless_since
             cleared = since is not None and index - since >= self._window and not entry.was_harmful
@@ -161,7 +163,8 @@ class History:
                 since = (index if since is None else since) if own is Harm.HARMLESS else None
                 was_harmful, changed = entry.was_harmful or own is Harm.HARMFUL, True
                 self.open[key] = Entry(entry.incident, entry.onset_time, own, was_harmful, suspect, since)
-        if (lingering := self._still_to_blame(index)) is not self.lingering:
+        others = any(entry.harm is Harm.HARMFUL for entry in self.open.values())
+        if (lingering := None if others else ended) is not self.lingering:
             self.lingering, changed = lingering, True
         self.version += changed
         if changed and not self._live:
@@ -169,10 +172,8 @@ class History:
             entries = (*self.open.values(), *filter(None, [self.lingering]))
             self.situations.append(Situation(max(index, latest), harm, entries))
 
-    def _still_to_blame(self, index: int) -> Entry | None:
+    def _ended_with_harm(self, index: int) -> Entry | None:
         ended = self._last_harmful
         if ended is None or self.harm is not Harm.HARMFUL or key_of(ended.incident) in self.open:
             return None
-        is_recent = index - (ended.incident.ended_index or 0) < LINGERING_WINDOWS * self._window
-        others = any(entry.harm is Harm.HARMFUL for entry in self.open.values())
-        return ended if is_recent and not others else None
+        return ended if index - (ended.incident.ended_index or 0) < LINGERING_WINDOWS * self._window else None

@@ -54,7 +54,7 @@ class Pipeline:
             Timeline(PUBLISH_EVERY, WIDEST_LIVE_SPAN) if live else Timeline(FIRST_REPLAY_SPAN, math.inf)
         )
         self._counts, self._recent = np.zeros(len(REASONS), np.int64), Recent()
-        self._over_capacity = self._fired = 0
+        self._over_capacity = self._fired = self._tombstones = 0
         self._alerts: deque[Alert] = deque(maxlen=KEPT_ALERTS)
         self._times: list[float] = []
         self._changed = self._alerted = self._rejoining = False
@@ -91,18 +91,25 @@ class Pipeline:
         timestamps: Floats | None = None,
         positions: Ints | None = None,
         mine: Flags | None = None,
+        tombstones: Flags | None = None,
     ) -> Decisions:
         """Learn from all the events. Count only those that are `mine`: other replicas answer the rest."""
         self._follow()
         decisions = self.monitor.decide(events, timestamps, positions)
         self._note_arrival(timestamps)
         self._announce(decisions.alerts)
-        return self._count(decisions, events, mine)
+        return self._count(decisions, events, mine, tombstones)
 
-    def score(self, events: Events, positions: Ints, timestamps: Floats | None = None) -> Decisions:
+    def score(
+        self,
+        events: Events,
+        positions: Ints,
+        timestamps: Floats | None = None,
+        tombstones: Flags | None = None,
+    ) -> Decisions:
         """Decide without learning."""
         self._note_arrival(timestamps)
-        return self._count(self.monitor.score(events, positions, timestamps), events)
+        return self._count(self.monitor.score(events, positions, timestamps), events, None, tombstones)
 
     def observe(self, events: Events, timestamps: Floats | None = None) -> tuple[Alert, ...]:
         """Learn without deciding."""
@@ -136,7 +143,7 @@ class Pipeline:
         now = time.time() if before.live else decided
         alerting = status.drift_active or self._alerted
         if self._span_start is not None:
-            counts = decided - before.decided, abstained - before.abstained
+            counts = decided - before.decided, abstained - self._tombstones - sum(before.with_inputs[1:])
             self._timeline.add(Span(self._span_start, now, *counts, status.magnitude, alerting, *self._times))
         reference = self.monitor.reference
         self.snapshot = replace(
@@ -146,6 +153,7 @@ class Pipeline:
             categorical=frozenset(feature.name for feature in reference.schema.of_kind(Kind.CATEGORICAL)),
             outputs=frozenset(feature.name for feature in reference.schema.features if feature.output),
             segment=reference.segment,
+            timed=reference.schema.time is not None,
             incidents=history.entries,
             was_harmful=history.was_harmful,
             lingering=history.lingering,
@@ -153,6 +161,7 @@ class Pipeline:
             peaks=peaks_of(before.peaks if status.reference == before.status.reference else (), status),
             decisions=tuple(self._counts.tolist()),
             recent=self._recent.counts(),
+            tombstones=self._tombstones,
             over_capacity=self._over_capacity,
             alerts_fired=self._fired,
             alerts=tuple(self._alerts),
@@ -192,7 +201,9 @@ class Pipeline:
         self._changed = True
         self._follow()
 
-    def _count(self, decisions: Decisions, events: Events, mine: Flags | None = None) -> Decisions:
+    def _count(
+        self, decisions: Decisions, events: Events, mine: Flags | None, tombstones: Flags | None
+    ) -> Decisions:
         rows = slice(None) if mine is None else mine
         if len(reasons := decisions.reason_code[rows]):
             now = self.vitals.last_event = time.time()
@@ -200,7 +211,9 @@ class Pipeline:
                 # A live span leaves out a wait for events, so that an outage shows as a gap.
                 waited_until = now - PUBLISH_EVERY if self.snapshot.live else 0
                 self._span_start = max(self._published_at, waited_until)
-            self._recent.add(now if self.snapshot.live else 0.0, reasons)
+            with_inputs = reasons if tombstones is None else reasons[~tombstones[rows]]
+            self._tombstones += len(reasons) - len(with_inputs)
+            self._recent.add(now if self.snapshot.live else 0.0, with_inputs)
         self._counts += np.bincount(reasons, minlength=len(REASONS))
         self._over_capacity += int(np.count_nonzero(decisions.over_capacity[rows]))
         if events.times is not None and len(known := events.times[np.isfinite(events.times)]):

@@ -34,6 +34,8 @@ class Snapshot:
     outputs: frozenset[str] = frozenset()
     """The model's own prediction and score."""
     segment: str | None = None
+    timed: bool = False
+    """Whether the reference has a time column."""
     incidents: tuple[Entry, ...] = ()
     """Those that have ended, then those that are open."""
     was_harmful: bool = False
@@ -47,7 +49,9 @@ class Snapshot:
     decisions: tuple[int, ...] = (0,) * len(REASONS)
     """A count for each of REASONS; the first is of accepted events."""
     recent: tuple[int, ...] = (0,) * len(REASONS)
-    """The same over the latest events."""
+    """The same over the latest events, without tombstones."""
+    tombstones: int = 0
+    """Decided as invalid, though they hold no inputs and are normal on a compacted topic."""
     over_capacity: int = 0
     alerts_fired: int = 0
     earlier_alerts: int = 0
@@ -66,6 +70,11 @@ class Snapshot:
     @property
     def abstained(self) -> int:
         return sum(self.decisions[1:])
+
+    @property
+    def with_inputs(self) -> tuple[int, ...]:
+        """`decisions` without tombstones."""
+        return tuple(count - self.tombstones * (code == INVALID) for code, count in enumerate(self.decisions))
 
     @property
     def all_alerts(self) -> int:

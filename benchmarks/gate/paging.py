@@ -21,6 +21,8 @@ from connectors.cli import main
 STRETCH = OUTCOME_DELAY = 1000
 COSTLY, CHEAP = 2.0, 1.1
 """A stretch's cost over the reference's, from which it should page and up to which it should not."""
+SETTLED_AFTER = 2
+"""Stretches. Outcomes are one late, and the verdict covers about one more."""
 
 
 def pages_of(served):
@@ -41,11 +43,16 @@ def measure(served):
         is_open[page["index"] : page["ended_index"]] = 1
     whole = len(costs) // STRETCH * STRETCH
     cost, share = (values[:whole].reshape(-1, STRETCH).mean(axis=1) for values in (costs, is_open))
+    cheap = cost <= CHEAP
+    # Where cost holds its level, a page cannot be excused by outcomes that are still on their way.
+    settled = pd.Series(cheap).rolling(SETTLED_AFTER + 1, min_periods=1).min().to_numpy(bool)
     return {
         "costly": np.count_nonzero(cost >= COSTLY),
         "paged in costly": share[cost >= COSTLY].sum(),
-        "cheap": np.count_nonzero(cost <= CHEAP),
-        "paged in cheap": share[cost <= CHEAP].sum(),
+        "cheap": np.count_nonzero(cheap),
+        "paged in cheap": share[cheap].sum(),
+        "settled": np.count_nonzero(settled),
+        "paged in settled": share[settled].sum(),
         "critical pages": len(critical),
         "warnings": len(pages) - len(critical),
     }
@@ -62,7 +69,7 @@ if __name__ == "__main__":
     results = paging(Path(sys.argv[1]))
     total = results.sum()
     print(results.round(1).to_string(), total.round(1).to_string(), sep="\n")
-    for kind in ("costly", "cheap"):
+    for kind in ("costly", "cheap", "settled"):
         print(
             f"A critical page is open for {total[f'paged in {kind}'] / total[kind]:.1%} of {kind} stretches."
         )

@@ -16,7 +16,7 @@ from connectors.web.page.costs import cost_sentences, performance_table
 from connectors.web.page.incidents import Line, Places, onsets
 from connectors.web.page.words import verdict
 from monitor.alerts.wording import percent
-from monitor.performance import ModelStatus
+from monitor.performance import Harm, ModelStatus
 from monitor.results import REASONS
 
 SHOWN_ONSETS = 12
@@ -63,7 +63,8 @@ def _counts(snapshot: Snapshot) -> Table:
     rows = [("Accepted", snapshot.decisions[0])]
     rows += [("  over capacity", snapshot.over_capacity)] if snapshot.over_capacity else []
     rows += [("Abstained", snapshot.abstained)]
-    rows += [(f"  {why}", n) for why, n in zip(REASONS, snapshot.decisions, strict=True) if why and n]
+    rows += [(f"  {why}", n) for why, n in zip(REASONS, snapshot.with_inputs, strict=True) if why and n]
+    rows += [("  tombstones", snapshot.tombstones)] if snapshot.tombstones else []
     for name, count in rows:
         table.add_row(name, f"{count:,}", percent(count / snapshot.decided))
     table.add_row("Drift alerts", f"{snapshot.alerts_fired:,}")
@@ -71,16 +72,19 @@ def _counts(snapshot: Snapshot) -> Table:
 
 
 def _incidents(groups: Sequence[Sequence[Line]]) -> Table:
-    """A row for those that began together."""
+    """A row for each onset, from its first start to its last end, with its worst verdict."""
     table = Table("Began", "Ended", "Harm", "Magnitude", "What changed", box=None, pad_edge=False)
     table.columns[-2].justify = "right"
     for lines in groups:
-        first, shown = lines[0], {line.feature for line in lines[:SHOWN_CHANGES]}
-        rest = dict.fromkeys(line.feature for line in lines if line.feature not in shown)
-        changes = [f"{line.feature}: {line.change}" for line in lines[:SHOWN_CHANGES]]
+        largest: dict[str, str] = {}
+        for line in lines:
+            largest.setdefault(line.feature, f"{line.feature}: {line.change}")
+        changes, rest = list(largest.values())[:SHOWN_CHANGES], list(largest)[SHOWN_CHANGES:]
         changes += [f"also {', '.join(rest)}"] if rest else []
-        began, ended = (place.replace(", ", "\n") for place in (first.began, first.ended or "open"))
-        table.add_row(began, ended, first.harm, percent(first.magnitude), "\n".join(map(printable, changes)))
+        first, last = min(lines, key=lambda line: line.events[0]), max(lines, key=lambda line: line.events[1])
+        began, ended = (place.replace(", ", "\n") for place in (first.began, last.ended or "open"))
+        harm = min((line.harm for line in lines), key=list(Harm).index)
+        table.add_row(began, ended, harm, percent(lines[0].magnitude), "\n".join(map(printable, changes)))
     return table
 
 

@@ -1,6 +1,7 @@
 """A table's rows through the pipeline: the part of `demur replay` that is not the command line."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -57,8 +58,9 @@ class Replay:
         schema = self._reference.schema
         events = schema.coerce(batch.table, batch.valid)
         ids = None if self._id_field is None else _ids(batch.table, self._id_field)
-        if self.first_invalid is None and not events.valid.all():
-            self.first_invalid = why_invalid(schema, batch, events, self.events)
+        tombstones = np.isin(np.arange(len(events)), batch.rowless_rows)
+        if self.first_invalid is None and not (excused := events.valid | tombstones).all():
+            self.first_invalid = why_invalid(schema, batch, replace(events, valid=excused), self.events)
         if not self.events:
             self._check_opening(batch, events, ids)
         if events.times is not None:
@@ -67,10 +69,9 @@ class Replay:
             ids, np.arange(self.events, self.events + len(events), dtype=np.uint64), batch.items
         )
         outcomes = self.costing.read(batch.table, len(events)) if self.costing else None
-        tombstones = np.isin(np.arange(len(events)), batch.rowless_rows)
         for part in self._parts(len(events)):
             some = events[part]
-            decisions = self.pipeline.decide(some, None, positions[part])
+            decisions = self.pipeline.decide(some, None, positions[part], tombstones=tombstones[part])
             if self.costing and outcomes is not None:
                 self.costing.add(some, decisions, outcomes[part], positions[part])
             self.paging.add(some.times, decisions, tombstones[part])
@@ -111,7 +112,7 @@ class Replay:
 
     def _check_opening(self, batch: Batch, events: Events, ids: list[EventId] | None) -> None:
         self._reference.schema.require(batch.table)
-        if len(events) >= HOPELESS_ROWS and not events.valid.any():
+        if len(events) - len(batch.rowless_rows) >= HOPELESS_ROWS and not events.valid.any():
             raise InputError(f"None of the first {len(events):,} events can be read: {self.first_invalid}.")
         if ids is not None and events.valid.any() and all(own is None for own in ids):
             raise InputError(f"The events have no {self._id_field!r}, given as --id-field.")

@@ -67,6 +67,7 @@ class Summary:
                 **{name: _figures(getattr(model, name)) for name in ("reference", "estimated", "realised")},
                 "added_costs": dict(model.added_costs),
                 "fallbacks": model.fallbacks,
+                "retrained": model.retrained,
             },
             "caveats": self.caveats,
         }
@@ -102,16 +103,26 @@ class Summary:
 def summarise(run: Replay, picks: Sequence[Pick] | None = None) -> Summary:
     trials, model = (run.costing.trials(), run.costing.model_status()) if run.costing else ((), None)
     snapshot, picked = run.pipeline.publish(), None if picks is None else len(picks)
-    caveats = (*_caveats(run), *correlation_note(snapshot.status.correlated_features))
+    caveats = (*_caveats(run), *reference_notes(snapshot))
     return Summary(snapshot, run.paging.estimate(run.pipeline), caveats, trials, model, run.rows, picked)
 
 
-def correlation_note(features: Sequence[str]) -> Iterator[str]:
-    if features:
+def reference_notes(snapshot: Snapshot) -> Iterator[str]:
+    """The signs that the reference needs a new fit."""
+    status = snapshot.status
+    if status.model and status.model.retrained:
         yield (
-            f"{', '.join(features)}: far more correlated from event to event than in the reference, "
-            "which seems shuffled. Fit with --time, or on rows in their order."
+            "The model's scores have drifted while no input has, so it was probably retrained. If so, it "
+            "needs a new fit on its own predictions. Until then the gate estimates costs without the scores."
         )
+    if status.correlated_features:
+        advice = (
+            ". If that is normal, fit on a longer, unbroken period."
+            if snapshot.timed
+            else ", which seems shuffled. Fit with --time, or on rows in their order."
+        )
+        names = ", ".join(status.correlated_features)
+        yield f"{names}: far more correlated from event to event than in the reference{advice}"
 
 
 def _caveats(run: Replay) -> Iterator[str]:

@@ -74,4 +74,4 @@ def states_of(snapshot: Snapshot, vitals: Vitals | None = None) -> list[State]:
 
 def judged_counts(snapshot: Snapshot) -> tuple[tuple[int, ...], ...]:
     """A live stream is judged by its latest events, and a file also as a whole."""
-    return (snapshot.recent,) if snapshot.live else (snapshot.recent, snapshot.decisions)
+    return (snapshot.recent,) if snapshot.live else (snapshot.recent, snapshot.with_inputs)

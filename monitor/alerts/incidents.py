@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
-from monitor.alerts.rule import HYSTERESIS, QUIET_BLOCKS
+from monitor.alerts.rule import HYSTERESIS, QUIET_BLOCKS, REJOIN_BLOCKS
 from monitor.drift import Change, ChangeKind, Incident
 from monitor.settings import BLOCK
 from monitor.views.memory import Memory
@@ -15,6 +15,8 @@ TOGETHER_SECONDS = 5.0
 """On a fast stream, one release reaches its producers thousands of events apart."""
 TOGETHER_EVENTS = 2048
 """An incident that is found later than this after another is news, whenever it began."""
+SLIGHT = 0.1
+"""A shift under this share of an open incident's magnitude is too often false to be news."""
 REWORD_GROWTH = 1.2
 """Wording a change takes a sort, so it waits until its magnitude grows so much, or its age doubles."""
 
@@ -47,13 +49,20 @@ def began_together(earlier: Incident, later: Incident) -> bool:
 
 
 class Incidents:
-    """The incidents that are open, and the latest that have ended."""
+    """The incidents that are open, and the latest that have ended.
+
+    One that returns within `REJOIN_BLOCKS` keeps its onset, and then needs as long a quiet in order to end.
+    So a change that comes and goes is news once.
+    """
 
     def __init__(self, tolerance: float, memory: Memory, describe: Callable[[str, ChangeKind], str]) -> None:
         self._tolerance, self._memory, self._describe = tolerance, memory, describe
         self._open: dict[Key, Incident] = {}
         self._last_evidence: dict[Key, int] = {}
         self._worded_at: dict[Key, tuple[float, int]] = {}
+        self._last_ended: dict[Key, tuple[int, int]] = {}
+        """The block at which each last ended, and its onset."""
+        self._returned: set[Key] = set()
         self._onsets = self._block = 0
         self.ended: deque[Incident] = deque(maxlen=KEPT_ENDED)
         self.ended_count = 0
@@ -72,7 +81,11 @@ class Incidents:
             # An alert always has an incident, though no single change may pass the tolerance.
             elif change.magnitude > self._tolerance or not self._open:
                 self._begin(change)
-        quiet = [key for key, seen in self._last_evidence.items() if block - seen >= QUIET_BLOCKS]
+        quiet = [
+            key
+            for key, seen in self._last_evidence.items()
+            if block - seen >= (REJOIN_BLOCKS if key in self._returned else QUIET_BLOCKS)
+        ]
         # The last incidents end with the alert.
         if not alert_is_on or len(quiet) < len(self._open):
             self._end(quiet if alert_is_on else list(self._open))
@@ -84,7 +97,7 @@ class Incidents:
         # Another monitor's indices mean nothing to this one.
         self._open = {key_of(told): replace(told, began_index=0, index=0) for told in announced}
         known = {own.onset: self._open[key].onset for key, own in found.items() if key in self._open}
-        self._onsets = onsets
+        self._onsets, self._last_ended = onsets, {}
         for key, own in found.items():
             if own.onset not in known:
                 self._onsets += 1
@@ -95,14 +108,30 @@ class Incidents:
 
     def _begin(self, change: Change) -> None:
         (began_index, began_time), (index, time) = (moment_of(self._memory, age) for age in (change.age, 1))
-        key, words = key_of(change), self._describe(change.feature, change.kind)
-        new = Incident(*key, change.magnitude, words, 0, began_index, index, None, began_time, time)
-        firsts = {incident.onset: incident for incident in reversed(self._open.values())}
-        onset = next((onset for onset, first in firsts.items() if began_together(first, new)), None)
-        if onset is None:
-            self._onsets += 1
-        self._open[key] = replace(new, onset=self._onsets if onset is None else onset)
+        key = key_of(change)
+        new = Incident(*key, change.magnitude, "", 0, began_index, index, None, began_time, time)
+        ended_at, onset = self._last_ended.get(key, (-REJOIN_BLOCKS, 0))
+        if self._block - ended_at < REJOIN_BLOCKS:
+            self._returned.add(key)
+        elif (companion := self._companion(new)) is not None:
+            onset = companion.onset
+        elif new.kind is ChangeKind.SHIFT and any(
+            new.magnitude < SLIGHT * other.magnitude for other in self._open.values()
+        ):
+            return
+        else:
+            onset = self._onsets = self._onsets + 1
+        self._open[key] = replace(new, onset=onset, change=self._describe(*key))
         self._last_evidence[key], self._worded_at[key] = self._block, (change.magnitude, change.age)
+
+    def _companion(self, new: Incident) -> Incident | None:
+        """An open incident that has the same cause, as far as can be told."""
+        for key, other in self._open.items():
+            # A feature is said to shift only once it no longer looks broken, so this is the same drift.
+            goes_on = new.kind is ChangeKind.SHIFT and new.feature == other.feature
+            if goes_on or (key not in self._returned and began_together(other, new)):
+                return other
+        return None
 
     def _continue(self, change: Change) -> None:
         key, own = key_of(change), self._open[key_of(change)]
@@ -125,5 +154,7 @@ class Incidents:
             index, time = moment_of(self._memory)
             self.ended.append(replace(self._open.pop(key), ended_index=index, ended_time=time))
             self.ended_count += 1
+            self._last_ended[key] = self._block, self.ended[-1].onset
+            self._returned.discard(key)
             del self._last_evidence[key]
             self._worded_at.pop(key, None)

@@ -44,6 +44,10 @@ def verdicts(*steps):
         ([(0, "harmful", "a"), (500, "harmless", "a"), (5000, "harmful", "a")], {"a": "harmful"}),
         ([(0, "harmful", "a"), (500, "harmful", "ab"), (900, "harmful", "b")], {"b": "harmful"}),
         ([(0, "harmful", "a"), (500, "harmful", "")], {"a": "harmful"}),
+        (
+            [(0, "unknown", "a"), (500, "harmful", "ab"), (900, "harmful", "a")],
+            {"a": "unknown", "b": "harmful"},
+        ),
         ([(0, "harmful", "a"), (500, "harmful", ""), (9000, "harmful", "")], {}),
         ([(0, "harmful", "a"), (500, "harmful", ""), (600, "harmless", "")], {}),
         ([(0, "harmful", "a"), (500, "harmless", ""), (900, "harmful", "")], {"a": "harmful"}),

@@ -6,7 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from connectors.pipeline import Pipeline
-from connectors.replay.summary import Summary, correlation_note
+from connectors.replay.summary import Summary, reference_notes
 from connectors.snapshot import Snapshot
 from connectors.vitals import Vitals
 from connectors.web.page.charts import cell_chart, timeline_chart
@@ -34,7 +34,7 @@ def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
     notes = [
         *filter(None, [error]),
         *["In shadow: every event is let through, and refusals are only recorded."] * vitals.shadow,
-        *correlation_note(status.correlated_features),
+        *reference_notes(snapshot),
     ]
     context = _context(snapshot, vitals, Places(live=True), status.model)
     sentences = list(cost_sentences(snapshot, ()))

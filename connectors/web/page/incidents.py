@@ -1,5 +1,6 @@
 """Incidents in words: what changed, since when, and whether it hurts."""
 
+import math
 import time
 from dataclasses import dataclass
 from itertools import groupby
@@ -25,6 +26,8 @@ class Line:
     began: str
     opened: str
     ended: str
+    events: tuple[int, float]
+    """Where it began and ended; infinity while it is open."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -109,4 +112,5 @@ def _line(entry: Entry, places: Places) -> Line:
         places.of(own.began_index, own.began_time),
         places.of(own.index, own.time),
         "" if own.ended_index is None else places.of(own.ended_index, own.ended_time),
+        (own.began_index, math.inf if own.ended_index is None else own.ended_index),
     )

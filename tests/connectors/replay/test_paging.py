@@ -84,5 +84,36 @@ def test_wild_times_move_no_page(replay):
     assert replay(inputs(4000, 0, start=1.7e9), live, "--time at")["pages"] == tidy
 
 
+def test_a_feature_that_comes_and_goes_pages_once_and_a_new_fault_pages_again(replay):
+    live = inputs(12_000, 1)
+    live.loc[500::10, "country"] = "XK"
+    for start in range(3000, 11_000, 1000):
+        live.loc[start : start + 150, "x"] = np.nan
+    live.loc[8500:9500, "y"] = np.nan
+    pages = replay(inputs(4000, 0), live)["pages"]
+    sent = [(*page["features"], page["severity"]) for page in pages]
+    assert list(dict.fromkeys(each[:-1] for each in sent)) == [("country",), ("x",), ("y",)]
+    assert len(set(sent)) == len(sent), pages
+
+
+def test_a_model_whose_scores_alone_drift_is_called_retrained(replay, tmp_path):
+    live = table(4000, 1)
+    live.loc[1500:, "score"] = 0.5 + (live["score"] - 0.5) / 2
+    options = "--prediction prediction --score score --label label --report r.html"
+    for rows, expected in ((live, True), (live.assign(y=live["y"] + 2), False)):
+        summary = replay(table(4000, 0), rows, options)
+        assert summary["model"]["retrained"] is expected
+        assert any("probably retrained" in caveat for caveat in summary["caveats"]) is expected
+        assert ("probably retrained" in (tmp_path / "r.html").read_text(encoding="utf-8")) is expected
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_only_a_reference_without_times_is_told_to_fit_with_them(replay, timed):
+    normal, live = inputs(4000, 0, 1.7e9 if timed else None), inputs(8000, 1, 1.8e9 if timed else None)
+    live["x"] = np.repeat(live["x"].to_numpy()[::20], 20) + live["y"].to_numpy()[::-1] / 10
+    [note] = [text for text in replay(normal, live, "--time at" * timed)["caveats"] if "correlated" in text]
+    assert ("--time" in note) is not timed
+
+
 def test_only_one_thing_goes_to_standard_output(replay):
     assert "both need standard output" in replay(inputs(500, 0), inputs(10, 1), "-o -", status=2)

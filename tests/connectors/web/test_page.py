@@ -127,6 +127,20 @@ def test_the_state_says_what_is_wrong_now(pipeline, traffic, state, vitals, spoi
     assert "broker-7" not in page
 
 
+@pytest.mark.parametrize("live", [True, False])
+def test_tombstones_are_neither_invalid_nor_refused(payments_reference, traffic, live):
+    pipeline, events = Pipeline(Monitor(payments_reference), "compacted", live=live), traffic(1000)
+    events.valid[200:] = False
+    pipeline.decide(events, tombstones=np.arange(1000) >= 210)
+    snapshot = pipeline.publish()
+    pipeline.vitals.ready, pipeline.vitals.heartbeat = True, time.time() + 3600
+    page = status_page(pipeline, show_values=False) if live else report_page(Summary(snapshot, Paging()))
+    assert '<main class="steady">' in page
+    assert re.findall(r"invalid event:&nbsp;(\d+)", page) == ["10", "10"]
+    assert "not counting 790 tombstones" in page
+    assert sum(span.abstained for span in snapshot.timeline) == snapshot.abstained - 790
+
+
 def test_categories_reach_neither_labels_nor_the_page_unless_they_are_shown():
     random = np.random.default_rng(0)
 
@@ -151,11 +165,11 @@ def test_a_report_charts_every_blamed_feature_and_keeps_every_incident():
     reference = Reference.fit({f"x{at}": random.normal(size=3000) for at in range(12)})
     pipeline = Pipeline(Monitor(reference), "file", live=False)
     for fault in range(6):
-        for broken in (10, 0, 0):
+        for broken in (10, 0, 0, 0, 0):
             live = {f"x{at}": random.normal(size=768) + 50 * (at < broken) for at in range(12)}
             pipeline.decide(pipeline.monitor.encode(live))
         assert not pipeline.history.open, fault
-    page = report_page(Summary(pipeline.publish(), Paging(), rows=np.arange(6 * 3 * 768) + 500_000))
+    page = report_page(Summary(pipeline.publish(), Paging(), rows=np.arange(6 * 5 * 768) + 500_000))
     assert page.count("Began about event") >= 60
     assert "row 500,000" in page
     assert set(re.findall(r"<h3><span>(x\d+)", page)) >= {f"x{at}" for at in range(10)}

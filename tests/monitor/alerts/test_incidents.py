@@ -1,9 +1,14 @@
 """Incidents on streams: one for each feature and kind, with a start, an end and an onset."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 from monitor import InputError, Monitor, Reference
+from monitor.alerts.incidents import Incidents
+from monitor.drift import Change, ChangeKind
+from monitor.settings import BLOCK
 
 
 def table(count, seed, width=3):
@@ -63,6 +68,49 @@ def test_a_fault_in_twenty_columns_is_one_onset():
     found = {(each.feature, each.onset) for each in every(gate)}
     broken = {f"x{at}" for at in range(20)}
     assert {pair for pair in found if pair[0] in broken} == {(name, 1) for name in broken}
+
+
+def onsets_of(*found):
+    """Each is a feature, a kind, a magnitude, and the blocks at which it began, was found and was gone."""
+
+    def latest(age):
+        return SimpleNamespace(index=np.array([BLOCK * block - age]), times=np.array([np.nan]))
+
+    incidents = Incidents(0.03, SimpleNamespace(latest=latest), lambda *_: "")
+    for block in range(1, 400):
+        changes = [
+            Change(feature, ChangeKind(kind), magnitude, BLOCK * (block - began))
+            for feature, kind, magnitude, began, first, gone in (("a", "missing", 0.9, 0, 1, 400), *found)
+            if first <= block < gone
+        ]
+        incidents.step(block, changes, alert_is_on=True)
+    return [each.onset for each in every(SimpleNamespace(incidents=incidents))[1:]]
+
+
+FLAPPING = [("b", "stuck", 0.5, at - 1, at, at + 4) for at in range(20, 200, 30)]
+
+
+@pytest.mark.parametrize(
+    ("found", "expected"),
+    [
+        pytest.param(FLAPPING, [2, 2], id="comes and goes"),
+        pytest.param([FLAPPING[0], FLAPPING[-1]], [2, 3], id="comes back much later"),
+        pytest.param([*FLAPPING, ("c", "missing", 0.5, 49, 51, 60)], [2, 2, 3], id="new, as another returns"),
+        pytest.param([FLAPPING[0], ("b", "shift", 0.5, 23, 24, 90)], [2, 2], id="goes on as a shift"),
+        pytest.param([("b", "shift", 0.5, 19, 20, 50), ("b", "jump", 0.5, 49, 50, 60)], [2, 3], id="breaks"),
+        pytest.param(
+            [("b", "shift", 0.5, 0, 40, 400), ("c", "shift", 0.5, 30, 80, 400)], [1, 1], id="join one by one"
+        ),
+        pytest.param([("b", "shift", 0.06, 1, 20, 400)], [1], id="slight, from the same start"),
+        pytest.param([("b", "shift", 0.06, 100, 160, 220)], [], id="slight, and later"),
+        pytest.param(
+            [("b", "shift", 0.06, 100, 110, 120), ("b", "shift", 0.2, 100, 120, 400)], [2], id="grows"
+        ),
+        pytest.param([("b", "missing", 0.06, 100, 110, 400)], [2], id="slight, but broken"),
+    ],
+)
+def test_during_a_long_fault_only_what_is_new_gets_an_onset(found, expected):
+    assert onsets_of(*found) == expected
 
 
 def with_new_region(share, seed):
