@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from statistics import multimode
 
 import msgspec
@@ -10,9 +11,11 @@ import msgspec
 from monitor.errors import InputError
 from monitor.schema.columns import check_width
 
-DELIMITERS = frozenset(",;\t|")
+DELIMITERS = frozenset(",;\t|\x01")
+"""The last is Hive's."""
 
 _NUMBER = re.compile(r" *-?[\d.,]+")
+_YEAR = re.compile(r"(19|20)\d\d")
 _MEASUREMENT = re.compile(r"-?\d+[.,]\d+")
 
 
@@ -42,7 +45,7 @@ def header_of(opening: Sequence[Row], sniffed: str | None) -> tuple[int, list[st
     if len(names) == width - 1 and numbered:
         names.insert(0, "")  # R writes no name over its row numbers
     elif len(names) == width and _are_groups(names, full):
-        start, names = start + 1, [own.strip() or group for own, group in zip(full[0], names, strict=True)]
+        start, names = start + 1, _under_groups(names, [own.strip() for own in full[0]])
     elif len(names) < width and len(full) > 1:
         count = f"line {header.line} has {len(names)} names over rows of {width} fields"
         raise InputError(f"{count}. If it is a title, delete it; otherwise name every column.")
@@ -57,9 +60,24 @@ def _are_groups(names: list[str], rows: list[list[str]]) -> bool:
     columns = zip(names, *rows, strict=True) if len(rows) > 1 else ()
     used = [(name, first.strip(), rest) for name, first, *rest in columns if any(rest)]
     spanning = len({name for name, *_ in used[1:]} - {"", *names[:1]}) < len(used) - 1
-    return spanning and all(
-        (own or top) and own not in rest and not _NUMBER.fullmatch(own) for top, own, rest in used
+    # An index has no name in either row.
+    named = used[1:] if used and not any(used[0][:2]) else used
+    return spanning and all((own or top) and _is_name(own, rest) for top, own, rest in named)
+
+
+def _is_name(cell: str, below: list[str]) -> bool:
+    is_year = _YEAR.fullmatch(cell) and not any(
+        len(other) == len(cell) and other.isdigit() for other in below
     )
+    return cell not in below and bool(is_year or not _NUMBER.fullmatch(cell))
+
+
+def _under_groups(groups: list[str], names: list[str]) -> list[str]:
+    """A name that several groups have is told apart by its group, as in `price.mean`."""
+    counts = Counter(names)
+    spans: Iterator[str] = accumulate(groups, lambda last, group: group or last)
+    triples = zip(groups, spans, names, strict=True)
+    return [f"{span}.{own}" if own and counts[own] > 1 else own or group for group, span, own in triples]
 
 
 def _rival_delimiters(top: Sequence[Row], below: Sequence[Row]) -> frozenset[str]:

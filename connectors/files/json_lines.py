@@ -16,7 +16,7 @@ ONE_A_LINE = "Write one JSON object a line, as jq -c does, or pandas with orient
 MANY = 32
 
 Message = tuple[int, int, Any]
-"""Its number in the file, its size, and its fields or else why it has none."""
+"""Its number in the file, its size, and its fields or else why it has none. None for a tombstone."""
 
 
 def read_json_lines(file: IO[bytes], reading: Reading) -> Iterator[Batch]:
@@ -42,6 +42,8 @@ def message_batches(messages: Iterable[Message], reading: Reading, unit: str) ->
     for number, length, message in messages:
         if type(message) is str:
             rows, why = [None], message
+        elif message is None:
+            rows = []
         else:
             rows = rows_of(message, marked=True) if schema is None else events_in(message, schema)
             any_object = True
@@ -70,6 +72,8 @@ def _messages(lines: Iterable[bytes | None]) -> Iterator[Message]:
     for number, line in enumerate(lines, 1):
         if line is None:
             yield number, 0, TOO_LONG
+        elif line.startswith(b"null") and line.strip() == b"null":  # as Kafka's tools print a tombstone
+            yield number, len(line), None
         elif not line.isspace():
             yield number, len(line), event if type(event := parse(line)) is dict else NOT_AN_OBJECT
 

@@ -1,6 +1,7 @@
 """Files, folders and patterns as one stream of rows."""
 
 import glob
+import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -17,7 +18,10 @@ from monitor.schema.schema import Schema
 
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
 
-_MARKER = re.compile(r"[._][^=]*|.*(_\$folder\$|\.crc|\.metadata|manifest(\.json|\.csv)?)|Thumbs\.db")
+_MARKER = re.compile(
+    r"[._][^=]*|.*(_\$folder\$|\.crc|\.metadata|\.md|manifest|[0-9a-f]{12}-manifest\.csv)"
+    r"|manifest\.\w+|schema\.json|README(\.txt)?|Thumbs\.db"
+)
 """What Spark, Hive, Athena, Redshift and file managers leave beside the parts."""
 _LOGGED_TABLES = {"_delta_log": "Delta Lake", ".hoodie": "Hudi", "metadata/*.metadata.json": "Iceberg"}
 
@@ -42,8 +46,13 @@ def parts_of(paths: Sequence[Path]) -> list[tuple[Path, Partition]]:
     """Each file in order, with the columns that its folders give it, as country=PT does."""
     named = [path for path in paths if path.is_dir() or not _MARKER.fullmatch(path.name)]
     # A shell that expands folder/* names the markers too.
+    paths = named if "_SUCCESS" in {path.name for path in paths} else paths
+    # It also names each partition's folders, which are columns as they would be under a quoted pattern.
+    shared = len(Path(os.path.commonpath([path.absolute() for path in paths] or [Path()])).parts)
     return [
-        part for path in (named if "_SUCCESS" in {p.name for p in paths} else paths) for part in _parts(path)
+        (file, _partition(file.absolute().parts[shared:-1]) | partition)
+        for path in paths
+        for file, partition in _parts(path)
     ]
 
 
@@ -53,6 +62,9 @@ def read_parts(
     first: tuple[Path, list[str]] | None = None
     rows = 0
     for done, (path, partition) in enumerate(parts):
+        if reading.schema:  # one partition of the reference's table may be replayed alone
+            outer = _partition(path.absolute().parts[:-1])
+            partition = {name: outer[name] for name in outer if name in reading.schema.fields} | partition
         for number, batch in enumerate(read_file(path, reading)):
             batch = _with_partition(batch, partition)
             if not number and isinstance(batch.table, dict):

@@ -92,6 +92,6 @@ def why_not_categories(profile: Profile, distinct: int, novelty: float) -> str |
     return f"an id: {novelty:.0%} of its values never come again"
 
 
-def follows_the_row(numbers: Floats) -> bool:
+def follows_the_row(numbers: Floats, correlation: float = STEADY_RISE) -> bool:
     scaled = numbers / np.abs(numbers).max()
-    return bool(abs(np.corrcoef(scaled, np.arange(len(numbers)))[0, 1]) > STEADY_RISE)
+    return bool(abs(np.corrcoef(scaled, np.arange(len(numbers)))[0, 1]) > correlation)

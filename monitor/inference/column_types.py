@@ -27,9 +27,11 @@ MAX_BLANKS = 8
 """Up to this many different words among many numbers are ways to say "no value"."""
 LABEL_LIKE_BLANKS = ("NA", "None")
 INDEX, NOTHING = "an unnamed index", "no name and no values"
+UNLIKE = "of unlike scales"
 TIMESTAMPS, CALENDAR = "timestamps", "a part of the date that only moves on"
 
 _LEADING_ZERO = re.compile(r"0\d+")
+_FAILED_FORMULA = re.compile(r"#[A-Z/0]+[!?]|#{3,}|Err:\d+")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _DRESSED_NUMBER = re.compile(r"\([\d.,]+\)|-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+(-| ?[%$€£¥]| [^\d\s]{1,4})")
 is_comma_number = re.compile(r"[-+]?\d{1,20}([., \xa0]\d{3}){0,6},\d+(\.\d+)?([eE][-+]?\d+)?").fullmatch
@@ -109,7 +111,11 @@ def _missing_labels(column: Column) -> str:
 
 
 def _numeric(name: str, profile: Profile, why: str) -> Choice:
-    blanks = tuple(word for word, _ in profile.words.most_common(MAX_BLANKS))
+    # A few failed formulas are missing values. Many are a broken export, which must not pass for normal.
+    failed = {word for word in profile.words if _FAILED_FORMULA.fullmatch(word)}
+    if sum(profile.words[word] for word in failed) <= (1 - MOST) * profile.rows:
+        failed.clear()
+    blanks = tuple(word for word, _ in profile.words.most_common(MAX_BLANKS) if word not in failed)
     if profile.missing:
         why += f"; {profile.missing:,} missing"
     if blanks:
@@ -144,7 +150,7 @@ def _embedding(name: str, profile: Profile) -> Choice:
         return None, "lists of text or objects, or long lists with gaps"
     why = f"lists of {width} numbers"
     if are_unlike(numbers):
-        why += f", of unlike scales: the small ones go unwatched unless you give `numeric={name!r}`"
+        why += f", {UNLIKE}: the small ones go unwatched unless you give `numeric={name!r}`"
     return Feature(name, Kind.EMBEDDING, width, optional=bool(profile.missing)), why
 
 

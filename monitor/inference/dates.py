@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 
 from monitor.arrays import Floats
-from monitor.inference.bookkeeping import ENOUGH_VALUES, MOST, follows_the_row
+from monitor.inference.bookkeeping import ENOUGH_VALUES, MOST, STEADY_RISE, follows_the_row
 from monitor.inference.profile import Profile
 from monitor.schema.times import seconds_of
 
@@ -18,15 +18,23 @@ DAY_NUMBERS = ((10_957, 30_000), (36_526, 55_500))
 """The same years in days since 1970, and as a spreadsheet's serial numbers."""
 NARROW = 0.02
 """As a share of an epoch time: about a year."""
+LOOSE_RISE = 0.5
+"""Correlation with the row number of a date that lies some days from the event's own, as a delivery's does."""
 PARSED = 20
 """Values that are tried with the parser, which is slow."""
 
 _CALENDAR_NAME = re.compile(r"(?i)year|yr|quarter|month|mnth|week|day")
 _TIME_WORD = re.compile(
-    r"\b(t|ts|dt|ds|when|day|dob|epoch|created|updated|modified|expires?|expiry|seen|(?<!to )dates?)\b"
-    r"|time|stamp|birthday|(?<!up)(?<!to )date$|. (at|on)$"
+    r"\b(t|ts|dt|ds|when|dob|epoch|created|updated|modified|expires?|expiry|seen|(?<!to )dates?)\b"
+    r"|(?<!up)(?<!down)(?<!life)(?<!run)(?<!over)time(\b|utc)|stamp"
+    r"|birthday|(?<!up)(?<!to )date$|. (at|on)$"
 )
-_MEASURE_WORD = re.compile(r"bytes|duration|latency|elapsed|\b(amount|price|count|total|cpu|per)\b")
+_DAY_WORD = re.compile(r"\bdays?\b|[^e]ed$|\b(due|start|end)$")
+"""These may as well name a measurement, as in `steps_day` and `used`."""
+_MEASURE_WORD = re.compile(
+    r"bytes|duration|latency|elapsed|memory"
+    r"|\b(amount|price|count|total|cpu|per|mem|heap|rss|disk|size|usage|volume|revenue|sales|balance)\b"
+)
 _FINE_UNIT = re.compile(r" (ms|us|ns|millis|micros|nanos)$")
 _DATE = re.compile(
     r"(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?([-/])\d\d?\2\d\d(\d\d)?|\d\d?\.\d\d?\.\d{4}|\d{8}T\d{4,6}"
@@ -63,7 +71,7 @@ def is_passing_calendar(name: str, profile: Profile) -> bool:
 def why_times(name: str, numbers: Floats) -> str | None:
     """How numbers are times, if they are. Their size alone never says so: their name or order must agree."""
     words = re.sub(r"[\W_]+|(?<=[a-z])(?=[A-Z])", " ", name.rpartition(".")[2]).lower()
-    if len(numbers) < ENOUGH_VALUES or numbers.max() < DAY_NUMBERS[0][0] or _MEASURE_WORD.search(words):
+    if len(numbers) < ENOUGH_VALUES or numbers.max() < DAY_NUMBERS[0][0] or _is_measure(words):
         return None
     low, high = np.quantile(numbers, [0.01, 0.99])
     named = bool(_TIME_WORD.search(words))
@@ -76,12 +84,18 @@ def why_times(name: str, numbers: Floats) -> str | None:
         steps = np.diff(np.unique(np.floor(numbers)))
         daily = 0 < len(steps) < len(numbers) / 2 and np.median(steps) == 1
         # A `wait_time` of this size is a duration.
-        if _TIME_WORD.search(re.sub(r"\btime\b", "", words)) or (daily and _moves_on(numbers)):
+        named = words == "day" or bool(_TIME_WORD.search(re.sub(r"\btime\b", "", words)))
+        if named or (daily and (_DAY_WORD.search(words) or _moves_on(numbers, LOOSE_RISE))):
             return "dates, as day numbers"
     return None
 
 
-def _moves_on(numbers: Floats) -> bool:
+def _is_measure(words: str) -> bool:
+    """The last word says what a name is of: `price_date` is a date."""
+    return bool(_MEASURE_WORD.search(words)) and not re.search(r"(?<!to )\b(date|timestamp|ts|at)$", words)
+
+
+def _moves_on(numbers: Floats, correlation: float = STEADY_RISE) -> bool:
     steps = np.diff(numbers)
     rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    return bool(max(rises, falls) > MOST * (rises + falls)) or follows_the_row(numbers)
+    return bool(max(rises, falls) > MOST * (rises + falls)) or follows_the_row(numbers, correlation)

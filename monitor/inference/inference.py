@@ -12,7 +12,7 @@ from monitor.arrays import Floats
 from monitor.errors import InputError
 from monitor.inference.adequacy import Finding, nothing_to_watch
 from monitor.inference.bookkeeping import describes_a_change
-from monitor.inference.column_types import MAX_CODES, choose, is_loss
+from monitor.inference.column_types import MAX_CODES, UNLIKE, choose, is_loss
 from monitor.inference.copies import originals
 from monitor.inference.lists import entry_columns
 from monitor.inference.profile import Profile, example
@@ -21,8 +21,8 @@ from monitor.schema.coercion import plain_numbers, times_of
 from monitor.schema.columns import Column, check_width, columns_of
 from monitor.schema.lists import entry_name
 from monitor.schema.names import ABSENT, EnvelopeName, is_wrapped, match, unwrapped
-from monitor.schema.schema import Feature, Schema
-from monitor.schema.times import PLAUSIBLE_SECONDS, day_comes_first
+from monitor.schema.schema import Feature, Kind, Schema
+from monitor.schema.times import PLAUSIBLE_SECONDS, are_hours, day_comes_first
 
 __all__ = ["Finding", "infer_schema", "read_times"]
 
@@ -113,8 +113,9 @@ def _found(name: str, column: Column, profile: Profile, option: str | None, time
     feature, why = choose(name, column, profile, option, timed=timed)
     if feature is None:
         return None, Finding(str(name), None, why, lost=profile.values_a_row if is_loss(why) else 0)
-    watched = feature.width if profile.varies else 0
-    return replace(feature, name=str(name)), Finding(str(name), feature.kind, why, watched)
+    lost = feature.width - 1 if feature.kind is Kind.EMBEDDING and UNLIKE in why else 0
+    watched = feature.width - lost if profile.varies else 0
+    return replace(feature, name=str(name)), Finding(str(name), feature.kind, why, watched, lost)
 
 
 def _without_copies(
@@ -170,6 +171,11 @@ def read_times(columns: dict[str, Column], time: str) -> Floats:
     column = columns[name]
     times = times_of(column, calendar=True, day_first=_day_first(column))
     unreadable = Profile.of(column[np.isnan(times)])
+    if are_hours(times):
+        raise InputError(
+            f"The time column {name!r} holds hours such as {example(column[0])}, which would pass for "
+            "seconds since 1970. Write them as ISO 8601 (2025-01-31 14:00)."
+        )
     if np.isnan(times).all() or too_many_bad(unreadable.rows - unreadable.missing, len(column)):
         number = "too small or too large for a time since 1970, as a count or a spreadsheet's date is"
         why = number if len(unreadable.numbers) else "no unambiguous time"

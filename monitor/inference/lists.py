@@ -22,16 +22,17 @@ DEAD_ENTRIES = 0.02
 FEW_VALUES = 8
 """An entry with no more different values is a flag or a code."""
 
-_ROW_NAME = re.compile(r"(?i)(?!.*emb).*(input|instance|feature)")
+_ROW_NAME = re.compile(r"(?i)input|instance|feature")
+_EMBEDDING_NAME = re.compile(r"(?i)embed|(?<![a-z])embs?(?![a-z])")
 
 
 def entry_columns(name: str, column: Column, profile: Profile, *, asked: bool) -> list[Column]:
     """The entries of a column's lists, where they are to be watched one by one. Otherwise none."""
     length = usual_length(name, profile) if profile.holds_lists else None
-    if length is None or (length > MAX_LIST_ENTRIES and not asked):
+    if length is None or ((length > MAX_LIST_ENTRIES or _EMBEDDING_NAME.search(name)) and not asked):
         return []
     numbers = sampled_numbers(profile, length)
-    is_row = length < SHORT_LIST and _ROW_NAME.match(name)
+    is_row = length < SHORT_LIST and _ROW_NAME.search(name)
     if asked or is_row or (np.isfinite(numbers).any() and are_unlike(numbers)):
         return entries_of(column, np.ones(len(column), np.bool_), length)
     return []

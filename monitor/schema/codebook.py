@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from monitor.arrays import Flags, Ints
+from monitor.schema.coercion import classes_of
 from monitor.schema.columns import Column
 from monitor.schema.events import MISSING, UNSEEN
 from monitor.schema.values import CONTAINERS, LETTERS, UNREADABLE, category_of, is_flag
@@ -24,10 +25,13 @@ REMEMBERED_LENGTH = 64
 
 
 class Codebook(dict[Any, int]):
-    """From a raw value to its category's index, MISSING, UNSEEN or, unless `lenient`, UNREAD."""
+    """From a raw value to its category's index, MISSING, UNSEEN or UNREAD.
+
+    A `lenient` one is for a model's answers: it gives no UNREAD, and reads probabilities as their class.
+    """
 
     def __init__(self, categories: Sequence[str], lenient: bool = False) -> None:
-        self._unread = MISSING if lenient else UNREAD
+        self._lenient, self._unread = lenient, MISSING if lenient else UNREAD
         self._codes = {category_of(category): code for code, category in enumerate(categories)}
         if is_flag(self._codes):
             spellings = {LETTERS.get(str(known), known): code for known, code in self._codes.items()}
@@ -66,6 +70,7 @@ class Codebook(dict[Any, int]):
             return self._unread if len(self._codes) > 1 else UNSEEN
 
     def read(self, column: Column) -> Ints:
+        column = classes_of(column) if self._lenient else column
         if column.dtype != object and column.ndim == 1 and len(column) > 1:
             distinct, rows = np.unique(column, return_inverse=True)
             return np.array([self[value] for value in distinct.tolist()], np.int32)[rows]
@@ -87,7 +92,9 @@ def codes_of(codebooks: Sequence[Codebook], columns: Sequence[Column], valid: Fl
         codes[unread] = MISSING
         for at in np.flatnonzero(new.any(axis=1)).tolist():
             unseen = np.full(codes.shape, None) if unseen is None else unseen
-            unseen[at, new[at]] = list(map(_name_of, columns[at][new[at]].tolist()))
+            values = columns[at][new[at]].tolist()
+            names = {text: category_of(text) for text in {value for value in values if type(value) is str}}
+            unseen[at, new[at]] = [names[each] if type(each) is str else _name_of(each) for each in values]
     return codes, unseen
 
 

@@ -13,6 +13,7 @@ from monitor.schema.columns import Column, objects
 from monitor.schema.times import calendar_seconds, epoch_seconds, seconds_of
 from monitor.schema.values import (
     BLANKS,
+    CONTAINERS,
     UNREADABLE,
     number_of,
     vector_of,
@@ -70,6 +71,19 @@ def outputs_of(column: Column) -> Floats:
             if (vector := vector_of(column[row])) is not None:
                 numbers[row] = vector[1] if len(vector) == 2 else vector.max()
     return numbers
+
+
+def classes_of(column: Column) -> Column:
+    """A model's answers. A list of probabilities gives the place of its largest."""
+    if column.ndim == 1 and column.dtype != object:
+        return column
+    if set(map(type, values := column.tolist())).isdisjoint(CONTAINERS):
+        return column
+    for row, value in enumerate(values):
+        with suppress(*UNREADABLE):
+            if (vector := vector_of(value)) is not None and len(vector) > 1:
+                values[row] = int(vector.argmax())
+    return objects(values)
 
 
 def times_of(column: Column, calendar: bool = False, day_first: bool | None = None) -> Floats:

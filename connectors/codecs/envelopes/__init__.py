@@ -1,5 +1,6 @@
 """A message as its rows. A plain event is one; an inference log or a change event wraps them."""
 
+import base64
 import csv
 from functools import lru_cache
 from itertools import repeat
@@ -7,7 +8,7 @@ from typing import Any
 
 from connectors.codecs.envelopes.change_events import connect_payload, debezium
 from connectors.codecs.envelopes.inference_logs import Fields, Request, kserve, sagemaker, seldon, without
-from connectors.codecs.envelopes.responses import shares
+from connectors.codecs.envelopes.responses import named_outputs, shares
 from connectors.codecs.parsing import parse
 from monitor.limits import MAX_MESSAGE_ROWS
 from monitor.schema.names import EnvelopeName
@@ -20,9 +21,11 @@ _READERS = {
     "op": debezium,
 }
 """By the key without which a message is not theirs."""
-_WRAPPERS = ("request", "data", "payload")
+_WRAPPERS = ("request", "request_body", "body", "data", "data_base64", "payload")
 """Where loggers and CloudEvents put the request."""
 _KEYS = frozenset((*_READERS, *_WRAPPERS))
+_TOMBSTONE = {"schema": None, "payload": None}
+"""As Kafka Connect's JSON converter may write one."""
 _marked = lru_cache(maxsize=64)(EnvelopeName)
 _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticError, RecursionError, csv.Error)
 
@@ -52,9 +55,11 @@ def rows_of(message: Any, *, marked: bool = False) -> list[Any]:
 
 def _joined(inputs: list[Fields], others: Fields, marked: bool) -> list[Fields]:
     rows = list(map(dict, inputs))
+    if (response := others.get("response")) is not None:
+        response = (parse(response) or response) if type(response) is str else response
+        named = {f"response.{name}": column for name, column in named_outputs(response).items()}
+        others = others | {"response": response} | named
     for name, value in others.items() if rows else ():
-        if name == "response" and type(value) is str:
-            value = parse(value) or value
         key = _marked(name) if marked else name
         parts = shares(value, len(rows)) if type(value) in (list, dict) else repeat(value)
         for row, part in zip(rows, parts, strict=False):
@@ -65,11 +70,15 @@ def _joined(inputs: list[Fields], others: Fields, marked: bool) -> list[Fields]:
 def _request(message: Fields) -> Request | None:
     if "schema" in message and (payload := connect_payload(message)) is not None:
         return _request(payload) or ([payload], {})
+    if message == _TOMBSTONE:
+        return [], message
     for key, read in _READERS.items():
         if key in message and (request := read(message)):
             return request
     for key in _WRAPPERS:
         inner = message.get(key)
+        if key == "data_base64" and "specversion" in message and inner:
+            inner = parse(base64.b64decode(inner))
         inner = parse(inner) if type(inner) is str and inner.startswith("{") else inner
         if type(inner) is dict and (request := _request(inner)):
             return request[0], without(message, key) | request[1]

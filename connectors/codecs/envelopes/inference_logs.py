@@ -5,6 +5,7 @@ A reader gives the rows and the message's other fields, or None for a message of
 
 import base64
 import re
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
@@ -32,8 +33,9 @@ ANSWERS = 4
 """Up to this many cells in a line of a CSV response can be named one by one, as a class and its score."""
 _LOG_FIELD = re.compile(
     r"(?i)in(stances|puts)|id$|^ts|time|date|_at$|model|version|signature|param|meta|latency"
-    r"|predict|output|response|label|score|prob"
+    r"|predict|output|response|label|score|prob|endpoint|namespace|service|offset|partition"
 )
+_is_log_field = lru_cache(maxsize=256)(_LOG_FIELD.search)
 _RESPONSE_FIELDS = {"predictions", "id", "model", "model_name", "model_version"}
 
 
@@ -41,11 +43,11 @@ def kserve(message: Fields) -> Request | None:
     """Version 1, which is TensorFlow Serving's, and version 2, the Open Inference Protocol."""
     instances, inputs = message.get("instances"), message.get("inputs")
     if type(instances) is list and (_is_batch(instances) or _is_all_log(message)):
-        return _instances(instances), without(message, "instances")
+        return _unless_plain(_instances(instances), without(message, "instances"))
     if is_tensors(inputs):
         return _from_tensors(message), without(message, "inputs")
-    if _is_batch(inputs) and _is_all_log(message):
-        return _instances(message["inputs"]), without(message, "inputs")
+    if _is_batch(inputs) and (type(message["inputs"][0]) is list or _is_all_log(message)):
+        return _unless_plain(_instances(message["inputs"]), without(message, "inputs"))
     if type(inputs) is dict and _is_columns(inputs) and _is_all_log(message):
         return _from_columns(inputs), without(message, "inputs")
     answered = type(message.get("predictions")) is list and message.keys() <= _RESPONSE_FIELDS
@@ -60,7 +62,7 @@ def seldon(message: Fields) -> Request | None:
     for key in ("jsonData", "strData"):
         if (body := message.get(key)) is not None:
             rows, others = _from_body(body_of(body) if type(body) is str else body)
-            return rows, others | without(message, key)
+            return _unless_plain(rows, others | without(message, key))
     return None
 
 
@@ -120,7 +122,15 @@ def _is_batch(value: Any) -> bool:
 
 def _is_all_log(message: Fields) -> bool:
     """Many a plain event has a field named `inputs`, but beside fields that no log has."""
-    return all(map(_LOG_FIELD.search, message))
+    return all(map(_is_log_field, message))
+
+
+def _unless_plain(rows: list[Fields], others: Fields) -> Request | None:
+    """A plain event may have a field of a request's name. It then has as many numbers beside it as in it."""
+    beside = sum(type(value) in (int, float) and not _is_log_field(name) for name, value in others.items())
+    if beside and rows and beside >= sum(len(v) if type(v) in (list, dict) else 1 for v in rows[0].values()):
+        return None
+    return rows, others
 
 
 def _is_columns(inputs: Fields) -> bool:
@@ -157,12 +167,23 @@ def _from_tensors(message: Fields) -> list[Fields]:
 
 def _from_body(body: Any) -> Request:
     if type(body) is dict:
-        return kserve(body) or seldon(body) or ([body], {})
+        return kserve(body) or seldon(body) or (_from_object(body), {})
     if not _is_batch(body):
         return _rows([body] if body else []), {}
     if len(body) > 1 and _is_header(body[0], body[1]):
         return [dict(zip(body[0], line, strict=True)) for line in body[1:]], {}
     return _rows(body), {}
+
+
+def _from_object(body: Fields) -> list[Fields]:
+    """One row, unless it is a data frame as pandas and MLflow write it, or a batch under a single key."""
+    if type(body.get("columns")) is list and _is_batch(body.get("data")):
+        return [dict(zip(body["columns"], row, strict=True)) for row in body["data"]]
+    if "dataframe_split" in body:
+        return _from_object(body["dataframe_split"])
+    if len(body) == 1 and _is_batch(batch := next(iter(body.values()))):
+        return _rows(batch, *body)
+    return [body]
 
 
 def _is_header(first: Any, second: Any) -> bool:

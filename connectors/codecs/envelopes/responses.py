@@ -1,10 +1,22 @@
 """A logged response, or any other field beside a request's inputs, divided among its rows."""
 
+from contextlib import suppress
 from typing import Any
 
 from connectors.codecs.envelopes.tensors import flat, is_seldon, is_tensors, seldon_array, tensor_rows, zipped
 
 _CONTAINERS = frozenset((list, dict))
+_MALFORMED = (KeyError, TypeError, ValueError, AttributeError, ArithmeticError)
+
+
+def named_outputs(response: Any) -> dict[str, list[Any]]:
+    """The columns of a Seldon response that names them."""
+    data: Any = response.get("data") if type(response) is dict else None
+    if is_seldon(data) and data.get("names"):
+        with suppress(*_MALFORMED):
+            rows = [row if type(row) is list else [row] for row in seldon_array(data)]
+            return {name: column for name, *column in zip(data["names"], *rows, strict=True)}
+    return {}
 
 
 def shares(value: Any, rows: int) -> list[Any]:
@@ -24,6 +36,6 @@ def shares(value: Any, rows: int) -> list[Any]:
             entries = value[0] if len(value) == 1 < rows and type(value[0]) is list else value
             if len(entries) == rows:
                 return list(map(flat, entries))
-    except (KeyError, TypeError, ValueError, AttributeError, ArithmeticError):
+    except _MALFORMED:
         value = None
     return [value] * rows

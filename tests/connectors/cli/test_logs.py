@@ -83,3 +83,12 @@ def test_the_response_can_be_the_prediction_and_the_score():
     assert demur("replay m.demur live -o decisions") == 0
     doubt = -np.abs(np.array(live)[:, 2] - 0.5)
     assert np.corrcoef(doubt, [each["expected_cost"] for each in records("decisions")])[0, 1] > 0.7
+
+
+def test_a_decimal_without_its_schema_is_named_in_a_replay(capsys):
+    rows = logs.applicants(300, 0)
+    Path("train.csv").write_text(logs.as_lines([["amount", "age"], *(row[:2] for row in rows)]))
+    changes = [logs.change_event({"amount": round(row[0]), "age": row[1]}, with_schema=False) for row in rows]
+    write("log", [logs.change_event(None, "d"), *changes])
+    assert demur("replay train.csv log") == 2
+    assert "decimal.handling.mode" in capsys.readouterr().err

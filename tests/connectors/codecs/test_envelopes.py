@@ -1,5 +1,6 @@
 """Inference logs and change events give the rows that the model saw."""
 
+import base64
 import json
 from dataclasses import replace
 
@@ -66,6 +67,31 @@ def test_where_rows_begin_and_end(message, inputs):
 
 
 TWO = {"instances": [[1, 2], [3, 4]]}
+SPLIT = {"columns": ["a", "b"], "data": TWO["instances"]}
+
+
+@pytest.mark.parametrize(
+    ("message", "column"),
+    [
+        ({"inputs": TWO["instances"], "cluster": "eu", "status": 200}, "input"),
+        ({"body": TWO}, "input"),
+        ({"request_body": json.dumps(TWO)}, "input"),
+        ({"specversion": "1.0", "data_base64": base64.b64encode(json.dumps(TWO).encode()).decode()}, "input"),
+        (captured(json.dumps({"features": TWO["instances"]}), "JSON"), "features"),
+        ({"jsonData": {"data": TWO["instances"]}}, "data"),
+    ],
+)
+def test_a_batch_is_found_however_it_is_wrapped(message, column):
+    assert [row[column] for row in rows_of(message)] == TWO["instances"]
+
+
+@pytest.mark.parametrize(
+    "body", [SPLIT, {"dataframe_split": SPLIT}, {"dataframe_records": [{"a": 1, "b": 2}, {"a": 3, "b": 4}]}]
+)
+def test_a_data_frame_in_a_body_names_its_inputs(body):
+    assert [(row["a"], row["b"]) for row in rows_of(captured(json.dumps(body), "JSON"))] == [(1, 2), (3, 4)]
+
+
 ANSWER = {
     "model_name": "m",
     "outputs": [tensor("p", [2, 2], [0.1, 0.9, 0.8, 0.2]), tensor("y", [2, 1], [1, 0])],
@@ -84,6 +110,11 @@ ANSWER = {
             {"request": TWO, "response": {"data": {"ndarray": [[0.2, 0.8], [1, 0]]}}},
             "response",
             [[0.2, 0.8], [1, 0]],
+        ),
+        (
+            {"request": TWO, "response": {"data": {"names": ["y", "p"], "ndarray": [[1, 0.8], [0, 0.3]]}}},
+            "response.p",
+            [0.8, 0.3],
         ),
         (captured("1,2\n3,4", "CSV", "0.5\n0.7\n"), "response", [0.5, 0.7]),
         (captured("1,2\n3,4", "CSV", "0.5,0.7"), "response", [0.5, 0.7]),
@@ -125,6 +156,9 @@ def test_a_request_that_breaks_its_format_is_one_invalid_event(message):
         {"inputs": {"text": [0.1, 0.2]}},
         {"data": {"x": 1}, "payload": {"y": 2}, "request": "{", "op": "c"},
         {"predictions": [0.1, 0.9], "amount": 3},
+        {"instances": [{"cpu": 1}, {"cpu": 2}], "amount": 3, "rate": 0.1},
+        {"jsonData": '{"page": 1}', "amount": 3},
+        {"body": "{}", "data_base64": "?"},
     ],
 )
 def test_a_plain_event_with_such_a_field_stays_whole(message):

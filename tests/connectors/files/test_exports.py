@@ -229,6 +229,13 @@ REPORTS = {
     "subtotals": "".join(
         "".join(LINES[at : at + 60]) + total(slice(at, at + 60), "PT Total") for at in range(0, 240, 60)
     ),
+    "sum, then a bare average": ALL + total(slice(None), "") + "33.1,0.01,,\n",
+    "total on top": total(slice(None)) + ALL,
+    "rollup": "".join(
+        "".join(LINES[at : at + 80]) + total(slice(at, at + 80), "PT") for at in range(0, 240, 80)
+    ),
+    "dashes": "".join(LINES[:100]) + "-,-,-,-\n" + "".join(LINES[100:]),
+    "padding": ALL + "0,0,#N/A,\n" * 30,
     "units": "EUR,points,name,code\n" + ALL,
     "rule": "------,-----,-------,---\n" + ALL + "...,...,...,...\n",
     "heading": "".join(LINES[:100]) + "February,,,\n" + "".join(LINES[100:]),
@@ -249,6 +256,72 @@ def test_events_that_only_resemble_summaries_are_kept(tmp_path):
     }
     table["score"] = np.where(random.random(240) < 0.2, np.nan, TABLE["score"])
     assert read_table([write(tmp_path / "a.csv", as_csv(table))]).valid.all()
+
+
+@pytest.mark.parametrize("row", [0, 100, -3, -1])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        {"shop": "Total Wine & More"},
+        {"shop": "Max"},
+        {"shop": "TOTAL"},
+        {"amount": "unknown", "score": "unknown"},
+        {"id": "", "amount": "", "score": ""},
+    ],
+    ids=str,
+)
+def test_an_event_is_kept_wherever_it_stands(tmp_path, row, cells):
+    rows = [
+        {"id": f"e{at}", "shop": f"s{at % 9}", "amount": amount, "score": score}
+        for at, (amount, score) in enumerate(zip(TABLE["amount"], TABLE["score"], strict=True))
+    ]
+    rows[row] |= cells
+    assert read_table([write(tmp_path / "a", WRITERS["csv"](pd.DataFrame(rows)))]).valid.all()
+
+
+def test_a_full_row_of_averages_is_left_out(tmp_path):
+    frame = FRAME[["country", "amount"]]
+    text = frame.to_csv(index=False) + f"Average amount,{frame['amount'].mean():.1f}\n"
+    assert np.flatnonzero(~read_table([write(tmp_path / "a", text)]).valid).tolist() == [240]
+
+
+@pytest.mark.parametrize(
+    ("columns", "names"),
+    [
+        ([("Order", "amount"), ("Order", "score")], ["amount", "score"]),
+        ([("price", "mean"), ("risk", "mean")], ["price.mean", "risk.mean"]),
+        ([("Sales", "2023"), ("Sales", "2024")], ["2023", "2024"]),
+    ],
+)
+def test_two_levels_of_names_as_pandas_writes_them(tmp_path, columns, names):
+    frame = FRAME[["amount", "score", "amount"]].set_axis(
+        pd.MultiIndex.from_tuples([*columns, (columns[1][0], "other")]), axis=1
+    )
+    table = read_table([write(tmp_path / "a", frame.to_csv())])
+    assert (list(table.columns), len(table.valid)) == (["Unnamed: 0", *names, "other"], 240)
+
+
+def test_partitions_are_columns_however_the_parts_are_named(tmp_path):
+    parts = [write(tmp_path / f"shop={shop}" / "part-0", CSV) for shop in "ab"]
+    for paths in parts, [part.parent for part in parts]:
+        columns = read_table(paths).columns
+        assert columns["shop"].tolist() == ["a"] * 240 + ["b"] * 240
+    [batch] = read_batches(parts[1], schema=infer_schema(columns)[0])
+    assert set(batch.table["shop"]) == {"b"}
+    assert "shop" not in read_table(parts[:1]).columns
+
+
+def test_a_part_that_is_named_like_a_marker_is_read(tmp_path):
+    write(tmp_path / "shipping_manifest.csv", CSV)
+    for marker in ("README.md", "schema.json", "5c1e8f0a-7b1d-4e0c-9a57-0c2f4d6e8a1b-manifest.csv"):
+        write(tmp_path / marker, "junk")
+    assert_is_the_table(tmp_path)
+
+
+def test_printed_tombstones_are_no_bad_rows(tmp_path):
+    change = json.dumps(logs.change_event({"amount": 1}))
+    table = read_table([write(tmp_path / "a", f'{change}\nnull\n{{"schema":null,"payload":null}}\n' * 10)])
+    assert (table.valid.tolist(), "20 messages" in table.notes[0]) == ([True] * 10, True)
 
 
 def test_the_decimal_option_is_advised_only_where_it_would_help(tmp_path):

@@ -41,6 +41,19 @@ def test_an_embedding_with_a_few_dead_or_loud_dimensions_stays_whole():
     assert kinds({"features": vectors}) == {"features": "embedding"}
     vectors[:, 3] *= 1000
     assert len(kinds({"features": vectors})) == 384
+    assert kinds({"text_embedding": vectors}) == {"text_embedding": "embedding"}
+
+
+def test_unlike_entries_that_are_watched_whole_get_the_warning():
+    scales = 10.0 ** (np.arange(600) % 6)
+    assert warnings_of(infer_schema({"row": random.normal(size=(100, 600)) * scales})[1])
+    assert not warnings_of(infer_schema({"row": random.normal(size=(100, 600))})[1])
+
+
+def test_a_few_failed_formulas_are_missing_and_many_stop_the_fit():
+    assert Reference.fit({"x": ["#DIV/0!"] * 30 + [*NOISE[30:]]}).rows == N
+    with pytest.raises(InputError, match="#VALUE!"):
+        Reference.fit({"x": ["#VALUE!"] * 200 + [*NOISE[200:]]})
 
 
 @pytest.mark.parametrize(
@@ -53,6 +66,14 @@ def test_an_embedding_with_a_few_dead_or_loud_dimensions_stays_whole():
         ("salary", random.integers(40_000, 50_000, N), True),
         ("spend_to_date", random.integers(15_000, 25_000, N), True),
         ("wait_time", random.integers(15_000, 25_000, N), True),
+        ("lifetime_value", random.integers(40_000, 50_000, N), True),
+        ("steps_day", random.integers(11_000, 25_000, N), True),
+        ("uptime", random.normal(1.5e9, 1e8, N).round(), True),
+        ("disk", random.normal(1.5e12, 1e9, N).round(), True),
+        ("rpm", random.integers(20_000, 20_030, N), True),
+        ("shipped", random.integers(20_000, 20_030, N), False),
+        ("c7", 20_089 + np.arange(N) // 30 + random.integers(0, 5, N), False),
+        ("price_date", random.integers(20_000, 20_030, N), False),
         ("createdAt", random.integers(1.70e9, 1.71e9, N), False),
         ("c7", np.sort(random.integers(1.70e9, 1.71e9, N)), False),
         ("c7", random.integers(1.70e12, 1.71e12, N), False),

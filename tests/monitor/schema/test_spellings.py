@@ -33,6 +33,13 @@ MOMENT = 1_738_332_300
         "2025.01.31 14:05:00",
         "31-JAN-25 02.05.00.000000 PM",
         "31-JAN-25 03.05.00.000000 PM +01:00",
+        "31-JAN-25 09.05.00.000000 AM AMERICA/NEW_YORK",
+        "2025-01-31T14:05:00Z[UTC]",
+        "2025-Jan-31 14:05:00",
+        "2025年1月31日 14:05",
+        "1/31/25 14:05",
+        "202501311405",
+        "31JAN25:14:05:00",
         "31JAN2025:14:05:00",
         "31/Jan/2025:15:05:00 +0100",
         "Jan 31 2025  2:05:00:000PM",
@@ -55,13 +62,36 @@ def test_every_unambiguous_time(text):
 @pytest.mark.parametrize(
     "value",
     [
-        *("01/02/2025", "01/02/25", "2025-31-01", "14:05", "Jan 31", "May", "2025-01-31 14:05 CST"),
+        *(
+            "01/02/2025",
+            "01/02/25",
+            "31/01/25",
+            "2025-31-01",
+            "14:05",
+            "Jan 31",
+            "May",
+            "2025-01-31 14:05 CST",
+        ),
         *("2025-01-31 14:05 Mars/Olympus", 45688.5, 20119, 2025, 17, -1, 3e10),
     ],
 )
 def test_what_is_ambiguous_or_implausible_is_no_time(value):
     with pytest.raises(InputError, match="time column"):
         read_times({"t": objects([value] * 5)}, "t")
+
+
+def test_hours_as_digits_do_not_pass_for_seconds_since_1970():
+    with pytest.raises(InputError, match="hours"):
+        read_times({"t": 2025013100 + np.arange(24)}, "t")
+    assert read_times({"t": 2025013100 + np.arange(30)}, "t")[0] == 2025013100
+
+
+def test_probabilities_are_their_likeliest_class_only_in_a_models_answer():
+    answer = Feature("y", Kind.CATEGORICAL, categories=("0", "1", "2"), output=True)
+    lists = [[0.1, 0.2, 0.7], [0.6, 0.3, 0.1]]
+    for column in lists, np.array(lists):
+        assert Schema((answer,)).coerce({"y": column}).codes.tolist() == [[2, 0]]
+        assert not Schema((replace(answer, output=False),)).coerce({"y": column}).valid.any()
 
 
 def test_the_reference_settles_whether_the_day_comes_first():
