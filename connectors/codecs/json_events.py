@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import astuple
 
-from connectors.codecs.envelopes import events_in
+from connectors.codecs.envelopes import events_in, is_named_like_an_envelope
 from connectors.codecs.event_ids import EventId, id_of, id_reader
 from connectors.codecs.items import items_of, messages_of
 from connectors.codecs.parsing import parse
@@ -69,7 +69,7 @@ class JsonDecoder:
         self._schema = schema
         self._id_in = None if id_field is None else id_reader(id_field)
         names = list(dict.fromkeys([*schema.fields, *([] if id_field is None else [id_field])]))
-        self._named = _reader_of(names)
+        self._named = (lambda _: None) if is_named_like_an_envelope(schema) else _reader_of(names)
         self._id_at = None if id_field is None else names.index(id_field)
 
     def decode(self, values: Sequence[bytes | None]) -> Decoded:

@@ -19,7 +19,7 @@ DAY_NUMBERS = ((10_957, 30_000), (36_526, 55_500))
 NARROW = 0.02
 """As a share of an epoch time: about a year."""
 LOOSE_RISE = 0.5
-"""Correlation with the row number of a date that lies some days from the event's own, as a delivery's does."""
+"""Correlation with the row number of a date some days from the event's own, such as a delivery's."""
 PARSED = 20
 """Values that are tried with the parser, which is slow."""
 

@@ -11,7 +11,7 @@ from connectors.codecs.envelopes.inference_logs import Fields, Request, kserve, 
 from connectors.codecs.envelopes.responses import named_outputs, shares
 from connectors.codecs.parsing import parse
 from monitor.limits import MAX_MESSAGE_ROWS
-from monitor.schema.names import EnvelopeName
+from monitor.schema.names import EnvelopeName, is_wrapped
 from monitor.schema.schema import Schema
 
 _READERS = {
@@ -32,9 +32,18 @@ _MALFORMED = (ValueError, TypeError, LookupError, AttributeError, ArithmeticErro
 
 def events_in(message: Any, schema: Schema) -> list[Any]:
     """A message's rows for a reference. One that has all the features as it stands is a plain event."""
-    if not schema.unwraps or type(message) is not dict or all(map(message.__contains__, schema.fields)):
+    if not schema.unwraps or type(message) is not dict:
+        return [message]
+    if all(map(message.__contains__, schema.fields)) and (
+        message.keys().isdisjoint(_KEYS) or not is_named_like_an_envelope(schema)
+    ):
         return [message]
     return rows_of(message)
+
+
+def is_named_like_an_envelope(schema: Schema) -> bool:
+    """A tensor may be called `inputs`. Then a message that has that field need not be a plain event."""
+    return schema.unwraps and all(each.output or each.source in _KEYS for each in schema.features)
 
 
 def rows_of(message: Any, *, marked: bool = False) -> list[Any]:
@@ -55,6 +64,8 @@ def rows_of(message: Any, *, marked: bool = False) -> list[Any]:
 
 def _joined(inputs: list[Fields], others: Fields, marked: bool) -> list[Fields]:
     rows = list(map(dict, inputs))
+    if marked and not others and rows and any(map(is_wrapped, rows[0])):
+        others = {"envelope": None}  # or the inputs' names would pass for paths through an unopened one
     if (response := others.get("response")) is not None:
         response = (parse(response) or response) if type(response) is str else response
         named = {f"response.{name}": column for name, column in named_outputs(response).items()}

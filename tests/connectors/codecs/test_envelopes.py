@@ -44,6 +44,15 @@ def test_every_log_gives_the_plain_rows(name):
         assert result.spread(np.arange(len(messages)))[:7].tolist() == [0, 1, 1, 1, 2, 2, 3]
 
 
+@pytest.mark.parametrize("name", ["inputs", "data", "instances", "payload"])
+@pytest.mark.parametrize("others", [{}, {"id": "r"}])
+def test_an_input_may_be_named_like_a_part_of_the_envelope(name, others):
+    messages = [{"inputs": [tensor(name, [1, 4], row)]} | others for row in ROWS]
+    schema = fitted(messages)[0]
+    assert schema.features[0].name == f"{name}[0]"
+    assert_same_events(decoded(schema, messages).events, PLAIN.coerce(logs.objects(ROWS)))
+
+
 def test_a_lone_axis_is_one_row_unless_a_content_type_makes_it_a_column():
     vector = tensor("x", [2], [1, 2])
     assert rows_of({"inputs": [vector]}) == [{"x": [1, 2]}]
