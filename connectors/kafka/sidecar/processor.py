@@ -136,19 +136,21 @@ class Processor:
             return self._announce(self._checkpoint.news(self._pipeline.observe(decoded.events, seconds)))
         places = self._first_positions[batch.partitions] + batch.offsets.astype(np.uint64)
         positions = positions_of(decoded.ids, places, decoded.items)
+        tombstones = ~decoded.events.valid
+        tombstones[tombstones] = [value is None for value in batch.values[tombstones]]
+        if decoded.rowless is not None:
+            tombstones |= decoded.rowless
         if learn:
-            decisions = self._pipeline.decide(decoded.events, seconds, positions, due)
+            decisions = self._pipeline.decide(decoded.events, seconds, positions, due, tombstones)
         else:
-            decisions = self._pipeline.score(decoded.events, positions, seconds)
+            decisions = self._pipeline.score(decoded.events, positions, seconds, tombstones)
         self._outgoing += self._router.decisions(batch, decisions, decoded.ids, due, decoded.items)
         if self._outcomes:
             self._outcomes.expect(positions, decisions, due)
         if self._review:
             self._review.offer(batch, decoded, decisions, due)
         self._announce(self._checkpoint.news(decisions.alerts))
-        self._pipeline.vitals.tombstones += batch.values[due & ~decoded.events.valid].tolist().count(None)
-        if decoded.rowless is not None:
-            self._pipeline.vitals.tombstones += int(np.count_nonzero(decoded.rowless & due))
+        self._pipeline.vitals.tombstones += int(np.count_nonzero(tombstones & due))
         self._times.append(seconds[due])
         return None
 
