@@ -4,6 +4,7 @@ A word such as "Total" is never enough, since a shop may be called that. The row
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import reduce
 from itertools import pairwise
@@ -66,7 +67,7 @@ def _in_file(columns: list[_Cells]) -> Flags:
     last = np.flatnonzero(~found)[-1:]
     for marked in (labelled, labelled | gap) if gap.any() else (labelled,):
         found |= _any(_is_sum(each.numbers, marked, last) for each in measures)
-    # What follows a total, such as an average without a label.
+    # What follows a total, such as a maximum, or an average without a label.
     footer = _trailing(found | gap | labelled)
     found |= footer & np.logical_or.accumulate(found & footer) & (footer.sum() <= EDGE_ROWS)
     return found
@@ -99,9 +100,9 @@ def _notes(columns: list[_Cells], measures: list[_Cells]) -> Flags:
     footer, cells = _trailing(numberless), [list[str]() for _ in rows]
     familiar = np.zeros(len(rows), np.bool_)
     for each in (each for each in columns if each.word[rows].any()):
-        seen = set(map(str, each.values[each.word & ~numberless].tolist()))
+        seen = Counter(map(str, each.values[each.word & ~numberless].tolist()))
         # Where most values come once, as ids do, a new one is an event's, but for units and footnotes.
-        varied = len(seen) > len(numberless) / 2
+        varied = each.word.mean() > 0.5 and [*seen.values()].count(1) > len(seen) / 2
         for at in np.flatnonzero(each.word[rows]).tolist():
             cells[at].append(word := str(each.values[rows[at]]))
             is_note = rows[at] == 0 or (footer[rows[at]] and _PROSE.search(word))
@@ -141,7 +142,7 @@ def _describes(row: int, measures: list[Floats], events: Flags) -> bool:
     pairs = [(own, rest) for own, rest in pairs if len(rest) and rest.min() < rest.max()]
     return any(own > 2 * rest.max() > 0 for own, rest in pairs) or any(
         pairs and all(np.isclose(own, statistic(rest), ROUNDED, 0) for own, rest in pairs)
-        for statistic in (np.sum, np.mean, np.median, np.min, np.max, np.std, len)
+        for statistic in (np.sum, np.mean, np.std, len)
     )
 
 
@@ -152,12 +153,14 @@ def _is_sum(numbers: Floats, marked: Flags, last: Ints) -> Flags:
     terms = np.where(marked | ~np.isfinite(numbers), 0, numbers)
     totals, counts = (np.cumsum(each)[rows] - each[rows] for each in (terms, terms != 0))
     found = np.zeros(len(numbers), np.bool_)
-    largest = np.abs(np.delete(terms, last)).max()
     for total, count in ((totals, counts), (np.diff(totals, prepend=0), np.diff(counts, prepend=0))):
         enough = count >= np.where(marked[rows], 3, FEWEST_EVENTS)
-        # Small whole numbers add up by chance, but seldom to more than any event has.
-        telling = (np.abs(total) > largest) | (total % 1 != 0)
-        found[rows] |= enough & telling & np.isclose(numbers[rows], total, 1e-5, 0)
+        found[rows] |= enough & np.isclose(numbers[rows], total, 1e-5, 0)
+    if found.any():  # round numbers add up by chance, but seldom to what no event has
+        sums, events = numbers[found], np.delete(terms, last)
+        found[found.copy()] = (np.abs(sums) > np.abs(events).max()) | (
+            (sums % 1 != 0) & ~np.isin(sums, events)
+        )
     if found[marked].sum() < marked.sum() / 2:  # the mark is a category, and the sums are chance
         found[np.setdiff1d(rows, last)] = False
     return found

@@ -58,6 +58,9 @@ def kserve(message: Fields) -> Request | None:
 
 def seldon(message: Fields) -> Request | None:
     if is_seldon(message.get("data")):
+        # Seldon's server numbers the outputs of a model that does not name them.
+        if "meta" in message and (message["data"].get("names") or [""])[0] == "t:0":
+            return [], message
         return _from_default_data(message["data"]), without(message, "data")
     for key in ("jsonData", "strData"):
         if (body := message.get(key)) is not None:

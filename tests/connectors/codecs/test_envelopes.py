@@ -199,6 +199,12 @@ def test_plain_events_and_logs_may_share_a_batch():
     assert (result.rowless.tolist(), result.events.valid[3]) == ([False, False, False, True], False)
 
 
+def test_seldons_responses_among_its_requests_are_no_inputs():
+    answer = {"data": {"names": ["t:0", "t:1"], "ndarray": [[0.2, 0.8]]}, "meta": {}}
+    messages = [each for row in ROWS for each in (NAMED["seldon ndarray"]([row]), answer)]
+    assert fitted(messages)[0].features == PLAIN.features
+
+
 def test_rows_draw_apart_unless_they_have_ids_of_their_own():
     rows = logs.objects(ROWS[:2])
     messages = [

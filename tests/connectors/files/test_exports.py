@@ -18,6 +18,7 @@ import pytest
 import zstandard
 
 from connectors.files import parquet, read_batches, read_table
+from connectors.files.summaries import summary_rows
 from monitor import InputError
 from monitor.inference.inference import infer_schema
 from tests.support import logs
@@ -277,6 +278,18 @@ def test_an_event_is_kept_wherever_it_stands(tmp_path, row, cells):
     ]
     rows[row] |= cells
     assert read_table([write(tmp_path / "a", WRITERS["csv"](pd.DataFrame(rows)))]).valid.all()
+
+
+def test_chance_makes_no_summaries():
+    random = np.random.default_rng(0)
+    for size in random.integers(25, 300, 200):
+        columns = {
+            "halves": random.integers(-4, 5, size) / 2,
+            "count": random.integers(0, 3, size).astype(float),
+            "plan": random.choice(["basic", "all", "max"], size, p=[0.98, 0.01, 0.01]).astype(object),
+        }
+        columns["count"][random.random(size) < 0.01] = np.nan
+        assert not len(summary_rows(columns, np.ones(size, bool), np.array([0, size])))
 
 
 def test_a_full_row_of_averages_is_left_out(tmp_path):
