@@ -114,7 +114,9 @@ class History:
         steps += [(each.ended_index or 0, 1, each) for each in ended]
         for at, is_end, incident in sorted(steps, key=lambda step: step[:2]):
             if self._end(incident) if is_end else self._put(incident):
-                presumed = Harm.UNKNOWN if self.open else Harm.HARMLESS
+                # Outcomes come between batches, so those that clear a drift now did so when it was found.
+                is_cleared = not self.open or (bool(current) and harm is Harm.HARMLESS)
+                presumed = Harm.HARMLESS if is_cleared else Harm.UNKNOWN
                 is_stale = self.harm is (Harm.UNKNOWN if is_end else Harm.HARMLESS)
                 self._judge(presumed if is_stale else self.harm, at, changed=True)
         return self._judge(harm, index)

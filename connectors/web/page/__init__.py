@@ -21,6 +21,7 @@ from monitor.results import REASONS
 
 _ALSO_SAID = (State.INVALID, State.HARMFUL, State.REFUSING, State.IDLE, State.STARTING)
 """States that get a line of their own beneath a worse one."""
+_NOT_DECIDING = (State.FAILED, State.UNREACHABLE, State.STALLED, State.IDLE)
 
 
 def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
@@ -30,7 +31,8 @@ def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
     )
     status = snapshot.status
     # An error may name hosts or quote a message.
-    error = (vitals.failure or vitals.trouble) if show_values else None
+    if (error := vitals.failure or vitals.trouble) and not show_values:
+        error = "The sidecar's log has the cause."
     notes = [
         *filter(None, [error]),
         *["In shadow: every event is let through, and refusals are only recorded."] * vitals.shadow,
@@ -79,6 +81,7 @@ def _context(
             for each in others
             if each in _ALSO_SAID
         ],
+        "is_stopped": any(each in _NOT_DECIDING for each in (state, *others)) and bool(snapshot.decided),
         "places": places,
         "foremost": lines,
         "onsets": onsets(snapshot, places),

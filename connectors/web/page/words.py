@@ -74,7 +74,10 @@ def _drift(snapshot: Snapshot) -> str:
 
 
 def _by_size(snapshot: Snapshot) -> list[Entry]:
-    return sorted(snapshot.incidents, key=snapshot.weight, reverse=True)
+    """Those that did harm first."""
+    return sorted(
+        snapshot.incidents, key=lambda entry: (entry.was_harmful, snapshot.weight(entry)), reverse=True
+    )
 
 
 def counted(count: int, noun: str) -> str:

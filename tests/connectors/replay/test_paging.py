@@ -62,6 +62,15 @@ def test_a_model_that_breaks_during_a_harmless_drift_pages_as_critical(replay):
     assert realised["accuracy"]["value"] == pytest.approx(1 - wrong[0])
 
 
+def test_a_slow_change_that_outcomes_have_cleared_by_the_time_it_is_found_pages_nobody(replay):
+    normal, live = (table(6000, seed).assign(at=1.8e9 + 60 * np.arange(6000) + seed * 4e5) for seed in (0, 1))
+    live.loc[500::25, "country"] = "XK"
+    options = "--time at --prediction prediction --score score --label label --outcome-delay 6h"
+    summary = replay(normal, live, options)
+    assert [(each["feature"], each["harm"]) for each in summary["incidents"]] == [("country", "harmless")]
+    assert summary["pages"] == []
+
+
 def test_without_times_one_fault_is_one_incident_from_its_start_with_or_without_a_report(replay):
     live = inputs(9000, 1)
     live.loc[3000:5000, ["x", "y"]] = np.nan

@@ -125,6 +125,7 @@ def test_the_state_says_what_is_wrong_now(pipeline, traffic, state, vitals, spoi
     page = status_page(pipeline, show_values=False)
     assert f'<main class="{state}">' in page
     assert "broker-7" not in page
+    assert ("Refused now" in page) is (state not in ("idle", "stalled", "unreachable", "failed"))
 
 
 @pytest.mark.parametrize("live", [True, False])
