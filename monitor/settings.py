@@ -26,7 +26,7 @@ class Settings:
     tolerance: float = 0.03
     """The share of traffic that may differ from the reference without an alert."""
     window: int = 1024
-    """Events between two-sample tests, rounded down to a multiple of 32."""
+    """Events in the two-sample test, rounded down to a multiple of 32."""
     horizon: int = 8192
     """Events that the density estimates remember."""
     classifier: Classifier = "trees"

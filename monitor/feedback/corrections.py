@@ -16,11 +16,11 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 from monitor.risk.strata import SHAPE, STRATA
 
-PRIOR_OUTCOMES = 20
-"""The reference's estimate for a stratum counts as so many outcomes."""
-NEIGHBOURS = (0.5, 0.3, 0.7)
+PRIOR_OUTCOMES = (5, 20)
+"""The reference's estimate for a stratum counts as so many outcomes, in the short memory and the long."""
+NEIGHBOURS = (0.5, 0.3, 0.7, 0.7)
 """The correlation between neighbouring strata's errors, along each axis."""
-MEMORIES = np.array([1000, 4000])
+MEMORIES = np.array([500, 4000])
 """Outcomes over which old evidence fades to a third."""
 EVENTS_AN_OUTCOME = 20
 """So many decisions fade it as much as one outcome, so that distrust ends where refusals stop outcomes."""
@@ -72,7 +72,7 @@ class CorrectionLearner:
             self._priors[at] += np.bincount(stratum, faded * priors, STRATA)
             # No single outcome may move an estimate by more than the mean cost.
             totals += np.bincount(
-                stratum, np.minimum(faded * errors, outcomes[stratum] + PRIOR_OUTCOMES), STRATA
+                stratum, np.minimum(faded * errors, outcomes[stratum] + PRIOR_OUTCOMES[at]), STRATA
             )
         self._news += len(errors)
 
@@ -85,7 +85,7 @@ class CorrectionLearner:
     @property
     def corrections(self) -> Corrections:
         if self._news > NEWS * self._outcomes[0].sum() > 0:
-            short, long = map(_solve, self._outcomes, self._errors)
+            short, long = map(_solve, self._outcomes, self._errors, PRIOR_OUTCOMES)
             agreed = np.median([short.shift, long.shift, np.zeros(STRATA)], axis=0)
             typical = self._priors[1] / np.where(self._outcomes[1] > NEWS, self._outcomes[1], np.nan)
             self._corrections, self._news = Corrections(agreed, short.doubt, typical), 0.0
@@ -99,8 +99,8 @@ class CorrectionLearner:
         self._priors *= kept
 
 
-def _solve(outcomes: Floats, errors: Floats) -> Corrections:
+def _solve(outcomes: Floats, errors: Floats, prior: int) -> Corrections:
     seen = np.flatnonzero(outcomes > NEWS)
     near = _COVARIANCE[seen]
-    gain = np.linalg.solve(near[:, seen] + np.diag(PRIOR_OUTCOMES / outcomes[seen]), near)
+    gain = np.linalg.solve(near[:, seen] + np.diag(prior / outcomes[seen]), near)
     return Corrections(errors[seen] / outcomes[seen] @ gain, 1 - np.sum(gain * near, axis=0))

@@ -18,13 +18,12 @@ from monitor.arrays import Flags, Floats
 from monitor.errors import InputError
 from monitor.reference.reference import Reference
 from monitor.results import Decision, Decisions
+from monitor.risk.strata import DRIFTED
 from monitor.schema.columns import columns_of, is_rows
 from monitor.schema.events import Events
 from monitor.schema.schema import Kind
 
 MAX_PICKS = 10_000
-DRIFTED = 2.0
-"""From this density ratio on, most events of a kind are ones that the reference lacks."""
 POOL = 8
 """Candidates held for each pick, to spread the picks over and to stand in for copies."""
 

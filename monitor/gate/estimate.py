@@ -11,7 +11,7 @@ from monitor.risk.strata import stratum_of
 
 MARGIN = 0.1
 """An estimate may be off by this share either way. So E_ref[low] = 1 - MARGIN, and MARGIN is the budget."""
-UNTRIED, TRIED = 0.5, 0.1
+UNTRIED, TRIED = 0.35, 0.1
 """How much higher still it may be for an event that the reference lacks: before outcomes, and after many."""
 
 
@@ -21,7 +21,7 @@ def estimate(
     """An event that the model's columns say nothing of costs the mean, with no bounds."""
     added, culprit = _added(model, appraisal, suspicion)
     prior = np.minimum(appraisal.cost + np.maximum(added, suspicion.excess), model.dearest)
-    stratum = stratum_of(appraisal.cost, prior - appraisal.cost, appraisal.price, model.price_edges)
+    stratum = stratum_of(appraisal.cost, prior - appraisal.cost, appraisal.price, model.price_edges, ratios)
     expected = np.minimum(corrections.apply(prior, stratum), model.dearest)
     novel = (TRIED + (UNTRIED - TRIED) * corrections.doubt[stratum]) * (1 - 1 / ratios.clip(1))
     high = np.minimum(expected * (1 + MARGIN + novel), model.dearest)

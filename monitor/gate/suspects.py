@@ -36,10 +36,9 @@ class Suspects:
             return Suspects(lookup=lookup)
         active = np.flatnonzero(forecast.active & views.gating)
         chances = 1 - 1 / forecast.ratios[active].clip(1)
-        named = np.array([views.features[view] in drift.features for view in active], bool)
-        # A feature's fault disturbs its neighbours' residuals too, so only a named one is judged by those.
-        kept = (named | views.own[active]) & (chances.max(axis=1) > SUSPECT)
-        stale = score in drift.features and not named.any()
+        single = np.array([views.features[view] is not None for view in active], bool)
+        kept = single & (chances.max(axis=1) > SUSPECT)
+        stale = score in drift.features and not len(active)
         names = tuple(str(views.features[view]) for view in active[kept])
         return Suspects(active[kept], names, np.where(chances > SUSPECT, chances, 0)[kept], lookup, stale)
 

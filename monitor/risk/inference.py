@@ -16,7 +16,7 @@ from monitor.inference.profile import count_categories, example
 from monitor.limits import MAX_CATEGORIES
 from monitor.risk.model import ModelColumns, Outputs
 from monitor.risk.scores import positive_class, score_class
-from monitor.schema.coercion import numbers_of
+from monitor.schema.coercion import classes_of, numbers_of
 from monitor.schema.columns import Column
 from monitor.schema.names import ABSENT, loose, match, unwrapped
 from monitor.schema.schema import Feature, Kind, Schema
@@ -57,7 +57,9 @@ def name_columns(table: dict[str, Column], **given: str | None) -> ModelColumns:
         if (
             found := next((key for key in match([name, unwrapped(name)], table) if key is not ABSENT), None)
         ) is None:
-            near = get_close_matches(name, table, 1)
+            near = [each for each in table if each.startswith(f"{name}.")][-1:] or get_close_matches(
+                name, table, 1
+            )
             hint = f" Did you mean {near[0]!r}?" if near else ""
             raise InputError(f"The table has no column {name!r}, given as `{role}`.{hint}")
         if twice := [other for other in names if names[other] == found]:
@@ -140,7 +142,7 @@ def _read_model(
 
 def _prediction(table: dict[str, Column], names: ModelColumns, kind: Kind | None) -> Feature:
     name = str(names.prediction)
-    answers = [table[each] for each in (names.label, name) if each is not None]
+    answers = [classes_of(table[each]) for each in (names.label, name) if each is not None]
     if kind is None:
         numbers = np.concatenate(list(map(_numbers, answers)))
         distinct = np.unique(numbers[np.isfinite(numbers)])

@@ -6,13 +6,15 @@ from monitor.arrays import Floats, Ints
 
 COST_EDGES = 2.0 ** np.arange(-2, 5)
 ADDED_EDGES = np.array([0.01, 1, 4, 16])
-SHAPE = (len(COST_EDGES) + 1, len(ADDED_EDGES) + 1, 3)
-"""By the reference's estimate, by what drift adds to it, and by the second model's price."""
+DRIFTED = 2.0
+"""From this density ratio on, most events of a kind are ones that the reference lacks."""
+SHAPE = (len(COST_EDGES) + 1, len(ADDED_EDGES) + 1, 3, 2)
+"""By the reference's estimate, by what drift adds to it, by the second model's price, and if drifted."""
 STRATA = int(np.prod(SHAPE))
 
 
-def stratum_of(cost: Floats, added: Floats, price: Floats, price_edges: Floats) -> Ints:
-    pairs = (cost, COST_EDGES), (added, ADDED_EDGES), (price, price_edges)
+def stratum_of(cost: Floats, added: Floats, price: Floats, price_edges: Floats, ratios: Floats) -> Ints:
+    pairs = (cost, COST_EDGES), (added, ADDED_EDGES), (price, price_edges), (ratios, np.array([DRIFTED]))
     return np.ravel_multi_index(
         [np.sum(values > edges[:, None], axis=0, dtype=np.uint8) for values, edges in pairs], SHAPE
     )

@@ -56,6 +56,20 @@ def test_a_drifted_region_earns_trust_from_the_outcomes_of_refused_events(classi
     assert after.accepted[np.isinf(after.density_ratio)].mean() > 0.95
 
 
+def test_a_drifted_region_loses_trust_though_its_feature_never_mattered(classifier):
+    region = np.arange(STEP) % 4 == 0
+
+    def changed(count, seed):
+        table = classified(count, seed, in_part("noise", 0.25, lambda values: values + 50))
+        return table | {"label": np.where(region, 1 - table["label"], table["label"])}
+
+    gate = Monitor(classifier, abstain_cost=8)
+    play(gate, classified, 10)
+    assert play(gate, changed, 1).accepted[region].mean() > 0.85
+    decisions = play(gate, changed, 6)
+    assert decisions.accepted[region].mean() < 0.1 < 0.95 < decisions.accepted[~region].mean()
+
+
 def test_a_drift_is_cleared_only_by_outcomes_since_it_began(regressor):
     gate, fault = Monitor(regressor), in_part("noise", 0.25, lambda values: values + 50)
     play(gate, regressed, 5)
