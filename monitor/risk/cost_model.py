@@ -109,14 +109,13 @@ class CostModel:
         """What some events cost beyond their appraisal if the `hidden` values (inputs, rows) are wrong.
 
         Taking off the price with nothing hidden cancels the second model's own weakness, so a fault in an
-        input that the model ignores adds nothing. It is capped, or wild answers would cancel too.
+        input that the model ignores adds nothing. No more is taken off than is usual, or than the
+        appraisal has counted already, or wrong answers would cancel too.
         """
         bins = np.where(hidden, np.uint8(HIDDEN), appraisal.bins[:, rows])
         price = self._second.price(bins, appraisal.prediction[rows])
-        seen = appraisal.price[rows]
-        usual = np.minimum(seen, self.price_edges[-1])
-        if not self.outputs.classes:
-            usual += np.maximum(seen - self._largest_price, 0)  # the appraisal has that much already
+        counted = appraisal.cost[rows] / appraisal.unit[rows]
+        usual = np.minimum(appraisal.price[rows], np.maximum(self.price_edges[-1], counted))
         added: Floats = np.clip(price - usual, 0, LARGEST_COST / appraisal.unit[rows]) * appraisal.unit[rows]
         return added
 

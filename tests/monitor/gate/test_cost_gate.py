@@ -176,7 +176,7 @@ def test_noise_in_an_embedding_that_does_no_harm_is_let_through():
         vector = np.column_stack([table.pop("signal"), table.pop("helper")]) @ np.sin(
             np.arange(64).reshape(2, 32)
         )
-        return table | {"text": vector + random.normal(0, noise, vector.shape)}
+        return table | {"embedding": vector + random.normal(0, noise, vector.shape)}
 
     gate = Monitor(fitted(stream(4000, 0, 0.3)))
     assert gate.decide(stream(3000, 1, 0.5)).accepted.mean() > 0.97
