@@ -73,7 +73,7 @@ def with_one(name, value):
     ("change", "options", "message"),
     [
         (with_one("prediction", None), {}, "'prediction'.*1 of 1,500: row 7"),
-        (with_one("prediction", [1, 2]), {}, "'prediction'.*row 7"),
+        (with_one("prediction", ["a", "b"]), {}, "'prediction'.*row 7"),
         (with_one("score", "high"), {}, "probability.*row 7 has 'high'"),
         (with_one("score", 1.5), {}, "probability.*row 7"),
         (with_one("label", ""), {}, "'label'.*row 7"),
