@@ -92,3 +92,16 @@ def test_a_decimal_without_its_schema_is_named_in_a_replay(capsys):
     write("log", [logs.change_event(None, "d"), *changes])
     assert demur("replay train.csv log") == 2
     assert "decimal.handling.mode" in capsys.readouterr().err
+
+
+def test_a_response_of_probabilities_can_be_the_prediction():
+    def logged(rows):
+        odds = [[0.2, 0.7, 0.1] if row[1] > 35 else [0.1, 0.3, 0.6] for row in rows]
+        return {"request": {"data": {"ndarray": rows}}, "response": {"data": {"ndarray": odds}}}
+
+    write("normal", logs.messages(logged, logs.applicants(600, 0)))
+    assert demur("fit normal -o m.demur --prediction response") == 0
+    answer = reference_file.load("m.demur").schema.features[-1]
+    assert (answer.name, answer.output, set(answer.categories)) == ("response", True, {"1", "2"})
+    write("live", logs.messages(logged, logs.applicants(300, 1)))
+    assert demur("replay m.demur live --fail-on-drift") == 0
