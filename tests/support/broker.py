@@ -29,7 +29,8 @@ from cryptography.hazmat.primitives import serialization
 POM = Path(__file__).with_name("pom.xml")
 USER, PASSWORD = "gate", "tangerine-4-walrus"
 LISTENERS = {"OPEN": "PLAINTEXT", "TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "CONTROL": "PLAINTEXT"}
-JAVA = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-Dlog4j2.level=WARN"]
+# The optimising compiler would take more CPU than it saves in a short life.
+JAVA = ["java", "-Xmx1g", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-Dlog4j2.level=WARN"]
 PATIENCE = 60
 # Each process has its own stretch, so that two runs on one machine do not meet.
 _PORTS = itertools.count(10_000 + os.getpid() % 200 * 100)
@@ -69,10 +70,12 @@ def free_ports(count):
 
 
 def wait_until(condition, what, explain=str):
-    deadline = time.monotonic() + PATIENCE
+    began = time.monotonic()
     while not (result := condition()):
-        assert time.monotonic() < deadline, f"timed out waiting until {what}\n{explain()}"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < PATIENCE, f"timed out waiting until {what}\n{explain()}"
+        # Ever less often, since asking takes CPU from what is waited for.
+        time.sleep(min(0.05 + waited / 5, 0.5))
     return result
 
 

@@ -29,7 +29,7 @@ def apicurio(folder):
     """Gives the URL of its Confluent interface."""
     (port,) = free_ports(1)
     url, log_path = f"http://127.0.0.1:{port}/apis/ccompat/v6", folder / "registry.log"
-    options = "-XX:TieredStopAtLevel=1", "-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"
+    options = "-Dquarkus.http.host=127.0.0.1", f"-Dquarkus.http.port={port}"
 
     def answers():
         with suppress(OSError), urllib.request.urlopen(f"{url}/subjects", timeout=5):

@@ -62,6 +62,9 @@ class Consumer(Protocol):
     def offsets_at(self, partitions: Collection[int], millisecond: int) -> Offsets:
         """The first message at or after that time, for each partition that has one."""
 
+    def tune_fetches(self) -> None:
+        """Fit fetches to the topic. Call before any use, then read often or close: statistics pile up."""
+
     def assign(self, starts: Offsets) -> None:
         """Read just these partitions, from these offsets."""
 
@@ -86,7 +89,8 @@ class Consumer(Protocol):
 
     def commit(self, commits: Commits) -> None: ...
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """The next use connects again."""
 
 
 class Membership:

@@ -7,6 +7,7 @@ import numpy as np
 
 from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
 from connectors.kafka.clients.client import Consumer, KafkaTrouble
+from connectors.kafka.clients.deadline import within_timeout
 from connectors.kafka.reading.history import history
 from connectors.kafka.reading.merge import GRACE, Merger
 from connectors.kafka.reading.poll_result import PollResult
@@ -20,7 +21,7 @@ IDLE_WAIT = 0.5
 HELD_WAIT = 0.1
 """The wait while messages are held for their turn."""
 FETCH_WAIT = 0.002
-"""The wait while a fetch is known to be on its way."""
+"""The wait while a fetch may be on its way to the other reader."""
 STALL = 3.0
 """Seconds after which a partition that has messages but delivers none stops holding up the others."""
 NEVER = np.iinfo(np.int64).max
@@ -45,6 +46,10 @@ class Feed:
         """By partition; NEVER in those of other replicas. `mark_decided` advances it."""
         self._decided_before = dict(undecided)
         self.warm = self.busy = False
+        for reader in readers:
+            reader.tune_fetches()
+        if not self._others:
+            within_timeout(self._other_reader.close)
         learned_from, history_ends = history(extent, self._own_reader, undecided, rewind)
         self.starts = learned_from | {at: min(learned_from[at], first) for at, first in undecided.items()}
         """Where reading began, in every partition."""
@@ -69,7 +74,8 @@ class Feed:
 
     def poll(self) -> PollResult:
         behind = self._fetch()
-        released, past = self._merger.release(behind, self._listened), EMPTY
+        released, past = self._merger.release(behind, self._listened, self._learned_from), EMPTY
+        self._pause_those_ahead()
         if not self.warm:
             is_new = released.offsets >= self._history_ends[released.partitions]
             cut = int(np.argmax(is_new)) if is_new.any() else len(released)
@@ -138,7 +144,9 @@ class Feed:
     def _fetch(self) -> set[int]:
         """Read into the merger, and return the partitions that have more to come."""
         batches = [self._other_reader.read(0)] if len(self._readers) > len(self._owned) else []
-        patience = FETCH_WAIT if self.busy else HELD_WAIT if self._merger.held else IDLE_WAIT
+        patience = HELD_WAIT if self.busy or self._merger.held else IDLE_WAIT
+        if self.busy and self._others:
+            patience = FETCH_WAIT
         batches.append(self._own_reader.read(0 if any(batches) else patience))
         now = time.monotonic()
         waited, self._fetched_at = min(now - self._fetched_at, HELD_WAIT), now
@@ -161,11 +169,13 @@ class Feed:
             self._silence[partition] = self._silence[partition] + waited * (not heard) if waiting else 0
         behind = {partition for partition in behind if self._silence[partition] < STALL}
         self.busy = bool(behind)
+        return behind
+
+    def _pause_those_ahead(self) -> None:
         ahead = self._merger.too_far_ahead(self._paused)
         for partition in ahead ^ self._paused:
             self._readers[partition].pause([partition], partition in ahead)
         self._paused = ahead
-        return behind
 
     def _count_unread(self, partition: int) -> int | None:
         reader = self._readers[partition]

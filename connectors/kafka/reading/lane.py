@@ -37,6 +37,7 @@ class Lane:
         return self._bytes_through.item(-1) - self._bytes_placed if len(self.times) else 0
 
     def add(self, batch: Batch, now: float) -> None:
+        """`batch` becomes this lane's own, to overwrite."""
         placed, through = self.placed, self._bytes_placed + self.waiting_bytes
         self.batch = Batch.join([self.batch, batch])
         recalled = len(self._recalled_times)
@@ -69,8 +70,10 @@ class Lane:
         return times, runs
 
     def take(self, count: int) -> Batch:
-        # By index, since a slice would keep the values that it leaves out in memory.
-        taken, self.batch = self.batch[:count], self.batch[np.arange(count, len(self.batch))]
+        front, self.batch = self.batch[:count], self.batch[count:]
+        taken = front[np.arange(count)]
+        # The rest is a view of the same arrays, which would keep these in memory.
+        front.keys[:] = front.values[:] = front.headers[:] = None
         return taken
 
     def _recall(self, stamps: Ints, times: Floats, longest_run: int) -> None:

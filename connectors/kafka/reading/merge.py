@@ -44,7 +44,7 @@ class Merger:
         self._lanes |= {partition: Lane(self._count) for partition in partitions}
 
     def forget(self, partitions: list[int]) -> None:
-        self._turns.forget(partitions)
+        self._turns.remove(dict.fromkeys(partitions, len(self._turns)))
         for partition in partitions:
             del self._lanes[partition]
 
@@ -60,17 +60,28 @@ class Merger:
                 lane.dormant_from = min(lane.dormant_from, now + GRACE)
         return partitions
 
-    def release(self, behind: Collection[int], now: float) -> Batch:
-        """What can be learned from, in order. `behind` are the partitions that are known to have more."""
-        if not self.held:
+    def release(self, behind: Collection[int], now: float, learned_from: Ints | None = None) -> Batch:
+        """What can be learned from, in order. `behind` are the partitions that are known to have more.
+
+        Messages before their partition's offset in `learned_from` come first and are not shuffled, since the
+        others' shares would be skewed by their turns.
+        """
+        if not any(lane.batch for lane in self._lanes.values()):
             return EMPTY
         awake = [at for at, lane in self._lanes.items() if now < lane.dormant_from]
-        passed = self._frontier(awake) if len(awake) > 1 else np.inf
-        waited_out = max(lane.latest_arrived_by(now - GRACE) for lane in self._lanes.values())
-        limit = min(self._frontier(behind), max(passed, waited_out))
+        limit = self._frontier(behind)
+        if len(awake) > 1 and (passed := self._frontier([at for at in awake if at not in behind])) < limit:
+            waited_out = max(lane.latest_arrived_by(now - GRACE) for lane in self._lanes.values())
+            limit = min(limit, max(passed, waited_out))
         self._place_through(limit, now)
         added_by = -np.inf if behind else np.inf if self._heard <= now - GRACE else now - GRACE
-        return self._take(self._turns.draw(limit, added_by, int(SHUFFLED_BYTES / self._message_bytes)))
+        unlearned = self._turns.remove({} if learned_from is None else self._held_before(learned_from))
+        drawn = self._turns.draw(limit, added_by, int(SHUFFLED_BYTES / self._message_bytes))
+        return self._take(np.append(unlearned, drawn))
+
+    def _held_before(self, firsts: Ints) -> dict[int, int]:
+        counts = {at: int(lane.batch.offsets.searchsorted(firsts[at])) for at, lane in self._lanes.items()}
+        return {at: count for at, count in counts.items() if count}
 
     def _place_through(self, limit: float, now: float) -> None:
         due = {at: lane for at, lane in self._lanes.items() if len(lane.times) and lane.times[0] <= limit}
@@ -113,7 +124,7 @@ class Merger:
         ]
         if sum(max(end - start, 0) for _, start, end in spans) > EARLY_AT_MOST:
             return EMPTY
-        return Batch.join([batch[start:end] for batch, start, end in spans if start < end])
+        return Batch.join([batch[np.arange(start, end)] for batch, start, end in spans if start < end])
 
     def held_from(self, firsts: Ints) -> int:
         """How many held messages are at or past their partition's offset in `firsts`."""

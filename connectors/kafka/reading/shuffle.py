@@ -36,10 +36,16 @@ class ShuffleBuffer:
         self._runs = np.append(self._runs, runs)
         self._added = np.append(self._added, np.full(len(times), now))
 
-    def forget(self, partitions: list[int]) -> None:
-        kept = ~np.isin(self._partitions, partitions)
-        self._partitions = self._partitions[kept]
+    def remove(self, counts: dict[int, int]) -> Ints:
+        """Takes out up to that many of each partition's first turns, and gives them in order."""
+        if not counts:
+            return self._partitions[:0]
+        kept = np.ones(len(self), bool)
+        for partition, count in counts.items():
+            kept[np.flatnonzero(self._partitions == partition)[:count]] = False
+        removed, self._partitions = self._partitions[~kept], self._partitions[kept]
         self._keep(kept)
+        return removed
 
     def draw(self, complete_until: float, added_by: float, most_held: int) -> Ints:
         """The partitions whose turn has come. As many are drawn as were added by `added_by`, or more."""

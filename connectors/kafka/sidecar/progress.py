@@ -30,8 +30,9 @@ class StartOffsets:
         starts: Offsets = {}
         if is_recreated:
             log.warning("The input topic was deleted and created again. Deciding it from its start.")
-            # Kafka drops a deleted topic's offsets, but this replica may have committed old ones since.
-            starts = member.beginnings([at for at in every if at in self._owned or at not in committed])
+            # Kafka drops a deleted topic's offsets, but any replica may have committed old ones since.
+            suspect = {*self._owned, *owned}
+            starts = member.beginnings([at for at in every if at in suspect or at not in committed])
         elif owned and not committed:
             # For the other replicas too, or they would take their partitions for new ones.
             starts = member.ends(every) if self._skips_the_past else {}

@@ -13,19 +13,14 @@ from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 from connectors.kafka.clients import client
 from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
 from connectors.kafka.clients.confluent.calls import connect, native_commits, trying
+from connectors.kafka.clients.confluent.fetch_size import ONE_BATCH, REPORT_MS, FetchSize
 from connectors.kafka.clients.connection import TIMEOUT, Connection
 from connectors.kafka.clients.deadline import within_timeout
 from connectors.kafka.clients.read_limit import ReadLimit
 
 PREFETCH_KB = 4 * 1024
 """Two reads' worth. It counts values only, and the library holds about as much again around them."""
-FETCH_BYTES = 32 * 1024
-"""From each broker. The library decompresses all of a fetch at once, and zstd can expand it 5,000 times."""
-ONE_BATCH = 1000
-"""The smallest fetch that the library allows. A broker always gives one whole batch."""
-LARGE_MESSAGE = 8 * 1024
-"""A backlog of messages this large is fetched by the batch, or each pause would waste most of a fetch."""
-BACKLOG_WAIT = 0.005
+BACKLOG_WAIT = 0.02
 """Seconds to wait for fetches that are known to come, so that small fetches do not make small reads."""
 JOIN_WAIT = 0.05
 
@@ -40,12 +35,12 @@ class Consumer:
         self._limit = ReadLimit(len, Message.partition)
         self._starts: Offsets = {}
         self._paused: set[int] = set()
-        self._is_behind = False
-        self._fetch_bytes, self._small_messages = FETCH_BYTES, 0
+        self._is_tuned = self._is_behind = False
+        self._fetch_size = FetchSize()
 
     @cached_property
     def _native(self) -> Any:
-        own = {
+        own: dict[str, Any] = {
             "group.id": self._group,
             "group.protocol": "classic",
             "partition.assignment.strategy": "range",
@@ -56,13 +51,15 @@ class Consumer:
             "enable.partition.eof": True,
             "auto.offset.reset": "earliest",
             "isolation.level": "read_committed",
-            "fetch.max.bytes": self._fetch_bytes,
-            "max.partition.fetch.bytes": self._fetch_bytes,
+            "fetch.max.bytes": self._fetch_size.bytes,
+            "max.partition.fetch.bytes": min(self._fetch_size.bytes, client.FETCH_BYTES),
             "message.max.bytes": ONE_BATCH,
             "queued.max.messages.kbytes": PREFETCH_KB,
             # The default sleeps for a second whenever the queue is full, which starves a backlog.
             "fetch.queue.backoff.ms": 5,
         }
+        if self._is_tuned:
+            own |= {"statistics.interval.ms": REPORT_MS, "stats_cb": self._fetch_size.report}
         return connect(library.Consumer, self._connection, own)
 
     def beginnings(self, partitions: Collection[int]) -> Offsets:
@@ -76,6 +73,9 @@ class Consumer:
             asked = self._places(dict.fromkeys(partitions, millisecond))
             found = _answered(self._native.offsets_for_times(asked, timeout=TIMEOUT)) if asked else []
         return {place.partition: place.offset for place in found}
+
+    def tune_fetches(self) -> None:
+        self._is_tuned = True
 
     def assign(self, starts: Offsets) -> None:
         self._starts, self._paused = dict(starts), set()
@@ -121,19 +121,13 @@ class Consumer:
         )
         batch.advance(self._read_to)
         self._is_behind = bool(self.unread(batch.partitions.item(-1)))
-        self._small_messages = (
-            self._small_messages + len(batch) if self._limit.message_bytes < LARGE_MESSAGE else 0
-        )
         return batch
 
     def _size_fetches(self) -> None:
         """Connects anew where another size is needed, since the library's is fixed."""
-        wanted = FETCH_BYTES if self._small_messages >= client.READ_AT_MOST else self._fetch_bytes
-        if self._paused and self._limit.message_bytes >= LARGE_MESSAGE:
-            wanted = ONE_BATCH
-        if wanted != self._fetch_bytes:
+        seen = self._limit.message_bytes
+        if self._fetch_size.update(seen, is_behind=self._is_behind, has_paused=bool(self._paused)):
             within_timeout(self.close)
-            self._fetch_bytes = wanted
             starts = {at: max(start, self._read_to.item(at)) for at, start in self._starts.items()}
             self._native.assign(self._places(starts))
             self._native.pause(self._places({at: starts[at] for at in self._paused}))
@@ -156,7 +150,8 @@ class Consumer:
         if (read_to := self.position(partition)) is None:
             return None
         _, end = self._native.get_watermark_offsets(TopicPartition(self._topic, partition), cached=True)
-        return max(int(end) - read_to, 0)
+        # A new connection has none yet.
+        return None if end < 0 else max(int(end) - read_to, 0)
 
     def join(self) -> None:
         def assigned(native: Any, places: list[TopicPartition]) -> None:

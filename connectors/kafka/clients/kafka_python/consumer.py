@@ -62,6 +62,9 @@ class Consumer(ConsumerRebalanceListener):
             found = ask(places, timeout_ms=TIMEOUT_MS)
         return {place.partition: getattr(at, "offset", at) for place, at in found.items() if at is not None}
 
+    def tune_fetches(self) -> None:
+        """One size fits all, since the library decompresses a batch only when it is read."""
+
     def assign(self, starts: Offsets) -> None:
         # Assigning over an assignment would keep its pauses and high-water marks.
         self._native.unsubscribe()
@@ -139,8 +142,8 @@ class Consumer(ConsumerRebalanceListener):
             self._native.commit(native_commits(self._topic, commits), timeout_ms=TIMEOUT_MS)
 
     def close(self) -> None:
-        if "_native" in vars(self):
-            self._native.close(autocommit=False, timeout_ms=TIMEOUT_MS)
+        if (native := vars(self).pop("_native", None)) is not None:
+            native.close(autocommit=False, timeout_ms=TIMEOUT_MS)
 
     def _places(self, partitions: Collection[int]) -> list[TopicPartition]:
         return [TopicPartition(self._topic, partition) for partition in partitions]

@@ -58,7 +58,7 @@ def read_live(logs, _random):
     return Batch.join(released)
 
 
-def read_backlog(logs, random):
+def read_backlog(logs, random, learned_from=None):
     merger, released = Merger(), []
     merger.expect(range(4))
     unread = {at: log for at, (log, _) in enumerate(logs)}
@@ -67,8 +67,8 @@ def read_backlog(logs, random):
         merger.add(unread[at][:size], now=0)
         unread = {key: log[size * (key == at) :] for key, log in unread.items()}
         unread = {key: log for key, log in unread.items() if log}
-        released.append(merger.release(unread, now=0))
-    return Batch.join([*released, merger.release((), now=np.inf)])
+        released.append(merger.release(unread, 0, learned_from))
+    return Batch.join([*released, merger.release((), np.inf, learned_from)])
 
 
 @pytest.fixture(scope="module")
@@ -113,3 +113,18 @@ def test_batching_raises_no_alert_and_a_real_surge_of_one_key_does(fitted, produ
     assert "country" in first.features
     # The shuffle may show the surge up to half a second early, and a partition's last batch as much again.
     assert SURGE.start - producers.rate < first.index < SURGE.start + 2000
+
+
+@pytest.mark.parametrize("log_append_time", [False, True])
+def test_what_is_not_learned_from_does_not_skew_the_shuffle_of_what_is(log_append_time):
+    random, began = np.random.default_rng(3), 10**12 + 1000
+    logs = Producers(10_000, 50, log_append_time=log_append_time).write(
+        random, random.choice(4, EVENTS, p=SHARES)
+    )
+    learned_from = np.array([np.argmax(log.milliseconds >= began) for log, _ in logs])
+    # Retention has trimmed the first partition only.
+    logs[0] = logs[0][0][learned_from[0] :], None
+    merged = read_backlog(logs, random, learned_from)
+    assert len(merged) == EVENTS - learned_from[0]
+    learned = merged.partitions[merged.offsets >= learned_from[merged.partitions]]
+    assert np.abs((learned[:4096].reshape(-1, 512) == 0).mean(axis=1) - SHARES[0]).max() < 0.15

@@ -10,7 +10,7 @@ from connectors import reference_file
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
-from connectors.kafka.reading import token_bucket
+from connectors.kafka.reading import merge, token_bucket
 from connectors.kafka.reading.feed import Feed
 from connectors.kafka.reading.rewind import Extent
 from monitor import Reference
@@ -125,11 +125,18 @@ def test_one_two_and_four_replicas_are_quiet_until_all_see_a_drift(deployment):
 def test_on_a_fast_topic_a_replica_decides_all_its_own_and_learns_from_fair_slices(deployment, monkeypatch):
     monkeypatch.setattr(token_bucket, "BURST", 4000)
     monkeypatch.setattr(token_bucket, "LEARN_RATE", 2000)
+    # However late a fetch comes, it is waited for, and what it then releases at once is a small share.
+    monkeypatch.setattr("connectors.kafka.reading.feed.STALL", PATIENCE)
+    monkeypatch.setattr(merge, "partition_bytes", lambda _: 500_000)
     # Only event time refills the allowance here, or a slow machine would learn from more.
     account = token_bucket.TokenBucket.account
     monkeypatch.setattr(token_bucket.TokenBucket, "account", lambda *given: account(*given[:-1], now=0))
     events = payments(80_000, seed=1)
-    deployment.produce(events, start=time.time() - 600, rate=20_000, **{"batch.num.messages": 100})
+    start, small = int(time.time()) - 600, {"batch.num.messages": 100}
+    deployment.produce(events[:40_000], start=start, rate=20_000, **small)
+    # Then stamped 10 ms at a time, as LogAppendTime would, so that slices begin where turns are shuffled.
+    for at in range(40_000, 80_000, 200):
+        deployment.produce(events[at : at + 200], start=start + at / 20_000, rate=10**9, **small)
     own = sum(event["country"] == "DE" for event in events)
     connection = Connection(bootstrap_servers=deployment.broker.address, client=deployment.options["client"])
     decided, learned = [], []

@@ -2,6 +2,8 @@
 
 import pytest
 
+from connectors.kafka.clients.client import Commit, Topic
+from connectors.kafka.sidecar.progress import StartOffsets
 from tests.support.harness import payments, produce
 
 
@@ -25,3 +27,26 @@ def test_all_of_a_recreated_topic_is_decided_though_the_group_began_at_latest(de
         lambda: {decision["id"] for decision in deployment.decisions()} == wanted, "the new topic is decided"
     )
     replica.stop()
+
+
+class Group:
+    def __init__(self, commits):
+        self.commits = commits
+
+    def committed(self, partitions):
+        return {at: self.commits[at] for at in partitions if at in self.commits}
+
+    def beginnings(self, partitions):
+        return dict.fromkeys(partitions, 0)
+
+    def commit(self, commits):
+        self.commits |= commits
+
+
+def test_a_partition_that_changes_hands_with_the_topic_does_not_keep_its_old_offset():
+    # Both replicas committed once more before they noticed. The other has yet to take its offset back.
+    group, starts = Group({0: Commit(500), 1: Commit(700)}), StartOffsets("latest")
+    starts.commit(group, Topic(2, frozenset(), "old"), owned=[0])
+    assert group.commits == {0: Commit(500), 1: Commit(700)}
+    starts.commit(group, Topic(2, frozenset(), "new"), owned=[1])
+    assert group.commits == {0: Commit(0), 1: Commit(0)}
