@@ -31,10 +31,12 @@ def tell(reference):
 
 
 def test_a_drift_that_has_faded_is_still_one_alert(tell, reference):
-    strong, faint = payments(1024, seed=1, shift=1), payments(9216, seed=2, shift=0.085)
-    alone = Monitor(reference_file.load(reference))
-    assert not alone.observe(faint)
-    assert alone.status().magnitude > HYSTERESIS * alone.settings.tolerance
+    def keeps_an_alert_but_fires_none(events):
+        alone = Monitor(reference_file.load(reference))
+        return not alone.observe(events) and alone.status().magnitude > HYSTERESIS * alone.settings.tolerance
+
+    candidates = (payments(9216, seed=2, shift=shift) for shift in np.arange(0.12, 0.07, -0.005))
+    strong, faint = payments(1024, seed=1, shift=1), next(filter(keeps_an_alert_but_fires_none, candidates))
     before, note = tell(strong, new=slice(None))
     events = faint + faint[:1024] + strong + payments(3000, seed=3)
     after, _ = tell(events, note, history=slice(9216), new=slice(9216, None))
