@@ -73,6 +73,10 @@ class OutcomeFeed:
         if self._past:
             self._past.follow(owned)
 
+    def move_to(self, pipeline: Pipeline) -> None:
+        """Go on in another pipeline, which has adopted this one's monitor."""
+        self._pipeline, pipeline.outcomes = pipeline, self._outcomes
+
     def expect(self, positions: Ints, decisions: Decisions, due: Flags) -> None:
         self._announce(self._outcomes.expect(positions, decisions, due))
 
