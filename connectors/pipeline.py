@@ -46,8 +46,8 @@ class Pipeline:
         self.vitals = Vitals()
         self.outcomes: Outcomes | None = None
         """Set and fed by whatever reads real costs."""
-        self.charts_incidents = False
-        """Whether a replay publishes often enough to chart each incident at its height."""
+        self.charted = True
+        """Whether a replay publishes often enough to chart the stream, and each incident at its height."""
         self.history = History(monitor.settings.window, live=live)
         self.pauses = Pauses(monitor.reference)
         self._timeline = (
@@ -177,8 +177,8 @@ class Pipeline:
     def _due(self) -> bool:
         if self.snapshot.live:
             return self._alerted or abs(time.time() - self._published_at) >= PUBLISH_EVERY
-        step = self.span_events if self.charts_incidents and self.history.open else self._timeline.step
-        return self._alerted or int(self._counts.sum()) - self._published_at >= step
+        step = self.span_events if self.history.open else self._timeline.step
+        return self._alerted or (self.charted and int(self._counts.sum()) - self._published_at >= step)
 
     def _follow(self) -> None:
         """Bring the history up to date. Outcomes may have changed the verdict since the last batch."""

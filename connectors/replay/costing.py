@@ -20,6 +20,7 @@ from monitor.schema.coercion import numbers_of
 from monitor.schema.columns import Column, columns_of, is_rows, objects
 from monitor.schema.events import Events
 from monitor.schema.names import ABSENT, Picker, loose, match
+from monitor.settings import BLOCK
 from monitor.tradeoff import ABSTAIN_COSTS, Tradeoff, TradeoffPoint
 
 STEP = 256
@@ -84,8 +85,10 @@ class Costing:
         self._now, self._found = -np.inf, False
         self.step = STEP
         """Give `add` parts that end at multiples of this."""
-        while given.delay and not given.delay.in_seconds and self.step > max(given.delay.amount / 2, 32):
-            self.step //= 2
+        if delay := given.delay:
+            events = delay.amount * ((reference.calibration().rate or 0) if delay.in_seconds else 1)
+            while self.step > max(events / 2, BLOCK):
+                self.step //= 2
 
     def read(self, table: Any, events: int) -> Rows:
         """One outcome for each row."""

@@ -50,7 +50,7 @@ class Replay:
         self.backward_steps = 0
         """How many events are dated before the one ahead of them."""
         self._decisions, self._alerts = decisions, alerts
-        self._id_field, self.rows, pipeline.charts_incidents = id_field, rows, timeline
+        self._id_field, self.rows, pipeline.charted = id_field, rows, timeline
         self.costing, self._review = costing, review
         self._reference = pipeline.monitor.reference
 
@@ -85,7 +85,7 @@ class Replay:
     def _parts(self, events: int) -> Iterator[slice]:
         start = 0
         while start < events:
-            step = self.pipeline.span_events if self.pipeline.charts_incidents else events
+            step = self.pipeline.span_events if self.pipeline.charted else events
             if self.costing:
                 # At fixed places, so that results depend neither on the file's format nor on a report.
                 step = self.costing.step - (self.events + start) % self.costing.step

@@ -99,12 +99,12 @@ class CostGate:
 
     def recent_cost(self) -> Band | None:
         """The estimated cost without the gate, over the latest window."""
-        estimates = self._latest(self._events)[0]
-        if np.count_nonzero(known := estimates.stratum >= 0) < SOLVE_EVERY:
+        latest = self._window.latest(self._events)
+        known = Estimates(*latest[:-2]).stratum >= 0
+        if (count := np.count_nonzero(known)) < SOLVE_EVERY:
             return None
-        return Band(
-            *(float(each.mean(where=known)) for each in (estimates.expected, estimates.low, estimates.high))
-        )
+        costs = latest[: len(Band._fields)]  # the expected cost and its interval
+        return Band(*((costs if count == len(known) else costs[:, known]).sum(axis=1) / count).tolist())
 
     def status(self, mean_cost: float, realised: Performance, stale_scores: bool) -> ModelStatus:
         estimates, _, accepted = self._latest(self._events)
