@@ -11,7 +11,7 @@ from monitor import Monitor, Reference
 BATCH = 1024
 
 
-@lru_cache(maxsize=20)
+@lru_cache(maxsize=100)
 def base_reference(seed, **shape):
     return Reference.fit(columns(reference_rows(seed, **shape)))
 

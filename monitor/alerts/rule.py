@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterable
 from itertools import product
 
+from monitor.detection.variance import DEVIATIONS
 from monitor.drift import AlertState, ChangeKind, Drift
 
 HYSTERESIS = 1 / 3
@@ -17,8 +18,6 @@ REJOIN_BLOCKS = 64
 """A feature that has been back to normal for this long is announced again if it drifts again."""
 SLOW_RATE, FASTEST_RATE = 0.1, 1e6
 """Events a second. At the first, the million events between two false alarms last four months."""
-EVIDENCE = 5.5
-"""About how many standard deviations a strength of 1 is."""
 LASTING_BLOCKS = 64
 """Evidence that stands this long is no fluke, however fast the stream."""
 
@@ -29,7 +28,7 @@ def needed_strength(rate: float) -> float:
     A normal tail beyond z falls as exp(-z^2 / 2). A `rate` of NaN, for no timestamps, counts as slow.
     """
     chances = min(rate, FASTEST_RATE) / SLOW_RATE
-    return math.sqrt(1 + 2 * math.log(chances) / EVIDENCE**2) if chances > 1 else 0.0
+    return math.sqrt(1 + 2 * math.log(chances) / DEVIATIONS**2) if chances > 1 else 0.0
 
 
 class AlertRule:

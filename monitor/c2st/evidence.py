@@ -13,7 +13,7 @@ from scipy.special import ndtr
 from monitor.arrays import Flags, Floats, Ints
 from monitor.c2st.witness import Witness
 from monitor.detection.baselines import SegmentBaselines
-from monitor.detection.detector import DriftDetector
+from monitor.detection.detector import DECISIVE, DriftDetector
 from monitor.detection.distance import VALUE_KINDS
 from monitor.detection.wander import RESTLESS, Wander
 from monitor.reference.calibration import WITNESS_ROWS, Calibration
@@ -69,6 +69,9 @@ class WitnessTest:
         self.detector = DriftDetector(baselines, np.ones(1, bool), np.zeros(1, bool), settings)
         self.scores = RingBuffer((), np.float64, settings.window)
         self.scores.append(live_scores)
+        promise = live_scores.mean() * settings.window
+        self.is_keen = bool(promise > 4 * DECISIVE and self.wander.size[0] <= RESTLESS)
+        """Whether a window of the drift that it was trained on would be sure to show."""
 
     def reliance(self, live: Encoded, groups: Sequence[Ints]) -> Floats:
         """How much the witness relies on each group of views. Worked out once."""

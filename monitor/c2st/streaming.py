@@ -14,7 +14,7 @@ from monitor.c2st.training import Executor, Training
 from monitor.detection.detector import Ended
 from monitor.detection.forecast import Forecast
 from monitor.detection.screen import Screen
-from monitor.detection.wander import RESTLESS, Wander
+from monitor.detection.wander import Wander
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
 from monitor.views.memory import Memory
@@ -175,13 +175,8 @@ class StreamingC2ST:
 
     @property
     def _is_refuted(self) -> bool:
-        """Whether a witness of a drift has found no sign of it in a window, with no wander to hide it."""
-        if (
-            self._test is None
-            or not self.knows_drift
-            or self.forecast
-            or self._test.wander.size[0] > RESTLESS
-        ):
+        """Whether a witness of a drift has found no sign of it in a window, though it would have."""
+        if self._test is None or not self.knows_drift or self.forecast or not self._test.is_keen:
             return False
         return self._blocks - self._schedule.trained >= self._settings.window // BLOCK
 

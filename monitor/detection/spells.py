@@ -90,7 +90,8 @@ class Records:
         steps = np.abs(np.nan_to_num(np.diff(spells.median)))
         moves = np.count_nonzero(steps, axis=1).clip(1)
         usual = np.sqrt(np.sum(steps**2, axis=1) / moves * allowance_for_error(2 / moves))
-        self.step = np.maximum(margin * steps.max(axis=1, initial=0), DEVIATIONS * usual)
+        # One deviation more than other limits, since a jump alerts at once, however fast the stream.
+        self.step = np.maximum(margin * steps.max(axis=1, initial=0), (DEVIATIONS + 1) * usual)
         """(features,). The step between two blocks' medians beyond which it is a jump."""
         self.step[~smooth | (self.step == 0)] = np.inf
 

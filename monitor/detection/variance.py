@@ -50,7 +50,8 @@ def mean_dispersion(dispersion: Floats, freedom: Floats, unbroken: float, thinni
     curves, _ = _curves(len(freedom))
     freedom = 1 / (1 / freedom + 1 / MAX_FREEDOM)
     measured, total = curves[:, : len(freedom)], freedom.sum()
-    dispersion = np.where(dispersion.any(axis=1, keepdims=True), dispersion, 1)
+    varies = dispersion.any(axis=1, keepdims=True)
+    dispersion = np.where(varies, dispersion, 1)
 
     # Whittle's likelihood. Each curve's height is fitted; the first, flat at 1, stands for independence.
     height = (dispersion * freedom) @ (1 / measured.T) / total
@@ -59,7 +60,8 @@ def mean_dispersion(dispersion: Floats, freedom: Floats, unbroken: float, thinni
     prior = np.append(INDEPENDENT, np.full(len(curves) - 1, (1 - INDEPENDENT) / (len(curves) - 1)))
     likelihood, weights = softmax(likelihood, axis=1), np.zeros_like(likelihood)
     for _ in range(len(freedom) if len(dispersion) > 1 else 1):
-        weights = likelihood * (prior + (weights.sum(axis=0) - weights).clip(0))
+        # A series does not vouch for itself, nor through its near copy, as a feature's residual is.
+        weights = likelihood * (prior + (weights.sum(axis=0) - 2 * weights).clip(0))
         weights /= weights.sum(axis=1, keepdims=True)
 
     shapes, heights = _log_of_mean(len(freedom), unbroken, thinning), np.log(height)
@@ -67,7 +69,9 @@ def mean_dispersion(dispersion: Floats, freedom: Floats, unbroken: float, thinni
     square = weights @ shapes**2 + 2 * (weights * heights) @ shapes
     square += np.sum(weights * heights**2, axis=1, keepdims=True) + 2 / total
     bound = np.exp(mean) * allowance_for_error(square - mean**2)
-    return np.where(weights[:, :1] > INDEPENDENT, 1, bound.clip(1))
+    # Where most series wander, one that seems not to may have been lucky, and keeps its bound.
+    is_independent = weights[:, :1] > INDEPENDENT
+    return np.where(~varies | (is_independent & (is_independent.mean() > 0.5)), 1, bound.clip(1))
 
 
 def allowance_for_error(log_variance: Floats) -> Floats:
