@@ -13,7 +13,7 @@ app = App(name="python -m benchmarks.platform", help=__doc__)
 
 
 @app.command
-def size(*streams: int, seconds: float = 30):
+def size(*streams: int, seconds: float = 20):
     """Memory, CPU and latency with so many streams, at 500 requests a second."""
     with TemporaryDirectory() as folder, ApacheKafka(folder) as broker:
         publish("platform-size", size_rows(broker, Path(folder), streams or (1, 8, 32), seconds))

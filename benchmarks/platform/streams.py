@@ -4,6 +4,7 @@ import itertools
 import json
 import re
 import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -30,6 +31,7 @@ SCRAPES = 2
 MEGABYTES = {8: 500, 32: 1200}
 
 
+@cache
 def _reference(seed, shape=workloads.numeric):
     return workloads.fitted(shape(np.random.default_rng(seed), REFERENCE_ROWS))
 

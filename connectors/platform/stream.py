@@ -9,16 +9,18 @@ from contextlib import ExitStack
 from dataclasses import asdict
 
 from connectors import logs
-from connectors.kafka.reading.codec import parser_for
+from connectors.codecs.json_events import JsonDecoder
+from connectors.kafka.reading.codec import decode, parser_for
+from connectors.kafka.sidecar.columns import SAMPLE, ColumnWatch
 from connectors.kafka.sidecar.outcomes import mean_cost_of
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.sidecar import Sidecar
-from connectors.kafka.sidecar.successor import Replacement
+from connectors.kafka.sidecar.successor import Replacement, require_suited
 from connectors.kafka.sidecar.turns import Turns
 from connectors.pipeline import Pipeline
 from connectors.platform.attempt import Attempt, explain
 from connectors.platform.plan import StreamPlan, Wiring
-from connectors.platform.watch import LOOK_EVERY, FileWatch
+from connectors.platform.watch import LOOK_EVERY, RELOAD_AGAIN_AFTER, FileWatch
 from connectors.web.decider import Decider
 from connectors.web.views import StreamView
 from monitor import Monitor
@@ -27,8 +29,6 @@ log = logging.getLogger(__name__)
 
 FIRST_WAIT, LONGEST_WAIT = 2.0, 30.0
 """Seconds before a failed stream is started again. The wait doubles while it keeps failing."""
-RELOAD_AGAIN_AFTER = 30.0
-"""Seconds. What was refused may work later, once its topic exists or the broker is back."""
 
 _loading = threading.Lock()
 """One reference is loaded at a time, since a calibration takes several times the memory that it keeps."""
@@ -48,6 +48,7 @@ class Stream:
         self._sidecar: Sidecar | None = None
         self._last_decider: Decider | None = None
         self._error: Exception | None = None
+        self._failure: str | None = None
         self._refusal: str | None = None
         self._failures = self._reloads = 0
         self._start_at, self._wait, self._reload_at = 0.0, FIRST_WAIT, float("inf")
@@ -61,11 +62,11 @@ class Stream:
         return self._error if self.pipeline is None or self.pipeline.vitals.failure else None
 
     def view(self) -> StreamView:
-        sidecar, pipeline, error = self._sidecar, self.pipeline, self._error
+        sidecar, pipeline = self._sidecar, self.pipeline
         # The last policy stays in force while a sidecar with other wiring starts.
         decider = (sidecar and sidecar.decider) or self._last_decider
-        failure = pipeline.vitals.failure if pipeline else error and explain(error)
-        return StreamView(pipeline, decider, failure or None, self._refusal, self._failures, self._reloads)
+        failure = pipeline.vitals.failure if pipeline else self._failure
+        return StreamView(pipeline, decider, failure, self._refusal, self._failures, self._reloads)
 
     def load(self) -> None:
         """Open the reference now, on the caller's thread. Otherwise the stream does once it has started."""
@@ -121,10 +122,10 @@ class Stream:
                 self._fail(attempt.error)
 
     def _fail(self, error: Exception) -> None:
-        log.error("%s", explain(error))
-        self._error, self._failures = error, self._failures + 1
+        self._error, self._failure, self._failures = error, explain(error), self._failures + 1
+        log.error("%s", self._failure)
         if self.pipeline:
-            self.pipeline.vitals.failure = explain(error)
+            self.pipeline.vitals.failure = self._failure
         self._start_at, self._wait = time.monotonic() + self._wait, min(2 * self._wait, LONGEST_WAIT)
 
     def _reload(self) -> None:
@@ -154,17 +155,16 @@ class Stream:
             return
         current = self.pipeline.monitor
         is_same = (monitor.reference.id, monitor.settings) == (current.reference.id, current.settings)
-        if wiring != self._wiring:
-            _try(wiring)
-            self._end_attempt()
-            self._last_decider, self._sidecar = self.view().decider, None
-        elif is_same:
+        is_rewired = wiring != self._wiring
+        if is_same and not is_rewired:
             return
-        elif self._attempt and not self._hand_over(self._attempt, monitor):
+        if is_rewired or not (self._attempt and self._hand_over(self._attempt, monitor)):
+            if self._stopping.is_set():
+                return
+            _try(wiring, monitor)
             self._end_attempt()
-        if self._stopping.is_set():
-            return
-        if not self._attempt:
+            if is_rewired:
+                self._last_decider, self._sidecar = self.view().decider, None
             self.pipeline.adopt(monitor)
             self._wiring, self._start_at = wiring, 0.0
         self._reloads += 1
@@ -181,13 +181,18 @@ class Stream:
                 or not attempt.is_alive()
                 or self.wanted.wiring != self._wiring
             ):
+                attempt.sidecar.succession.wanted = None
                 return False
         replacement.outcome.result()
         return True
 
 
-def _try(wiring: Wiring) -> None:
-    """Raise what a sidecar would on connecting, without joining the group."""
-    parser_for(wiring.encoding, wiring.job.input_topic)
+def _try(wiring: Wiring, monitor: Monitor) -> None:
+    """Raise what a sidecar would on connecting and on reading its first events, without joining the group."""
+    parse = parser_for(wiring.encoding, wiring.job.input_topic)
     with ExitStack() as stack:
-        Session(wiring.connection, wiring.job, None, stack)
+        edges = Session(wiring.connection, wiring.job, None, stack).both_edges(SAMPLE)
+    latest = edges[len(edges) // 2 :]
+    ColumnWatch(monitor.reference.schema, monitor.settings.mute, parse).see([latest], lambda _: edges)
+    valid = decode(JsonDecoder(monitor.reference.schema), parse, latest).events.valid
+    require_suited(len(valid), int(valid.sum()), wiring.job.input_topic)

@@ -3,6 +3,7 @@
 import logging
 import math
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,7 @@ from connectors.platform.interpreter import share_one_heap
 from connectors.platform.plan import StreamPlan
 from connectors.platform.stream import Stream
 from connectors.platform.token import read_token
-from connectors.platform.watch import LOOK_EVERY, FileWatch
+from connectors.platform.watch import LOOK_EVERY, RELOAD_AGAIN_AFTER, FileWatch
 from connectors.web.views import PlatformView
 
 log = logging.getLogger(__name__)
@@ -33,12 +34,10 @@ class Supervisor:
         self._token = read_token(token_file)
         self._turns = Turns()
         self._streams = {name: Stream(name, plan, self._turns) for name, plan in read_plans().items()}
-        self._turns.streams = len(self._streams)
+        self._count_streams()
         self._leaving: list[Stream] = []
         self._refusal: str | None = None
-        self._warm = False
-        if len(self._streams) > 1:
-            share_one_heap()
+        self._warm, self._reload_at = False, math.inf
         for stream in self._streams.values():
             stream.load()
 
@@ -46,13 +45,15 @@ class Supervisor:
         streams = {name: stream.view() for name, stream in self._streams.items()}
         # It stays true, or a stream that is added would take every replica out of service at once.
         self._warm = self._warm or PlatformView.have_started(streams.values())
-        return PlatformView(streams, self._warm, self._refusal, self._token)
+        return PlatformView(streams, self._warm, self._refusal, self._token, self._turns.precedence)
 
     def run(self, stop: threading.Event) -> Exception | None:
         """Return when `stop` is set, or when every stream has failed: then with the first one's error."""
         with self._running():
             while not stop.wait(LOOK_EVERY) and not self._fatal_error():
-                if [watch for watch in self._watches if watch.changed()]:
+                if [
+                    watch for watch in self._watches if watch.changed()
+                ] or time.monotonic() >= self._reload_at:
                     self._reload()
                 self._leaving = [stream for stream in self._leaving if not stream.join(0)]
         return self._fatal_error()
@@ -70,6 +71,11 @@ class Supervisor:
             for stream in streams:
                 stream.join()
 
+    def _count_streams(self) -> None:
+        self._turns.streams = len(self._streams)
+        if len(self._streams) > 1:
+            share_one_heap()
+
     def _fatal_error(self) -> Exception | None:
         streams = self._streams.values()
         if any(stream.wanted.wiring.job.give_up_after == math.inf for stream in streams):
@@ -82,17 +88,18 @@ class Supervisor:
             self._token = read_token(self._token_file)
             plans = self._read_plans()
         except Exception as error:
-            self._refusal = explain(error)
-            log.error("Not reloaded: the configuration stays as it was. %s", self._refusal)
+            if (refusal := explain(error)) != self._refusal:
+                log.error("Not reloaded: the configuration stays as it was. %s", refusal)
+            self._refusal, self._reload_at = refusal, time.monotonic() + RELOAD_AGAIN_AFTER
             return
-        before, self._refusal = self._streams, None
+        before, self._refusal, self._reload_at = self._streams, None, math.inf
         for name in before.keys() - plans.keys():
             log.info("Stopping stream %s.", name)
             before[name].stop()
             self._leaving.append(before[name])
         # Replaced whole, since other threads read it.
         self._streams = {name: before.get(name) or Stream(name, plans[name], self._turns) for name in plans}
-        self._turns.streams = len(self._streams)
+        self._count_streams()
         for name, stream in self._streams.items():
             stream.wanted = plans[name]
             if name not in before:

@@ -5,6 +5,8 @@ from pathlib import Path
 
 LOOK_EVERY = 0.25
 """Seconds. Polling follows a ConfigMap's swap of links, and works on network volumes."""
+RELOAD_AGAIN_AFTER = 30.0
+"""Seconds. What was refused may work later, once a file or topic exists or the broker is back."""
 
 
 class FileWatch:

@@ -75,8 +75,11 @@ class DecideEndpoint:
             return refusal(HTTPStatus.SERVICE_UNAVAILABLE, why, {"Retry-After": "1"})
         try:
             body = await _read(request)
-            is_small = len(body) <= INLINE_BYTES
-            answer = decider.answer(body) if is_small else await asyncio.to_thread(decider.answer, body)
+            if len(body) > INLINE_BYTES:
+                answer = await asyncio.to_thread(decider.answer, body)
+            else:
+                with platform.precedence.answering():
+                    answer = decider.answer(body)
         except web.HTTPRequestEntityTooLarge:
             return refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A body may have {MOST_BYTES:,} bytes.")
         except TooMany as error:

@@ -1,7 +1,6 @@
 """A request's body to its decision records."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,17 +38,8 @@ class Decider:
     scorer: Scorer
     decoder: JsonDecoder
     shadow: bool
-    note_request: Callable[[], None] = lambda: None
-    """Called as each answer begins and ends."""
 
     def answer(self, body: bytes) -> Answer:
-        self.note_request()
-        try:
-            return self._answer(body)
-        finally:
-            self.note_request()
-
-    def _answer(self, body: bytes) -> Answer:
         parsed = parse(body)
         if not isinstance(parsed, dict | list):
             raise InputError("The body must be valid JSON: one event as an object, or a list of events.")

@@ -1,12 +1,14 @@
 """What each path of the port answers."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from http import HTTPStatus
 from ipaddress import ip_address
 
 from aiohttp import hdrs, web
-from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, CollectorRegistry, Metric, generate_latest
+from prometheus_client.registry import Collector
 
 from connectors.pipeline import Pipeline
 from connectors.web.decide import MOST_BYTES, DecideEndpoint, refusal
@@ -14,6 +16,7 @@ from connectors.web.metrics import registry_of
 from connectors.web.overview import overview_page
 from connectors.web.page import status_page
 from connectors.web.platform_metrics import PlatformCollector
+from connectors.web.precedence import Precedence
 from connectors.web.views import PlatformView, StreamView
 
 
@@ -47,7 +50,9 @@ class _Routes:
     def __init__(self, view: Callable[[], PlatformView], exposed: bool, show_values: bool) -> None:
         self._view, self._show_values = view, show_values
         self._endpoint = DecideEndpoint(exposed=exposed)
-        self._registry = registry_of(lambda: view().pipelines, show_values=show_values)
+        self._registry = registry_of(
+            lambda: view().precedence.giving_way(view().pipelines), show_values=show_values
+        )
         self._registry.register(PlatformCollector(view, self._endpoint.requests))
 
     async def decide(self, request: web.Request) -> web.Response:
@@ -67,7 +72,7 @@ class _Routes:
         return _html(await asyncio.to_thread(overview_page, platform, show_values=shown))
 
     async def metrics(self, _: web.Request) -> web.Response:
-        return await _scrape(self._registry)
+        return await self._scrape(self._registry)
 
     async def probe(self, request: web.Request) -> web.Response:
         platform = self._view()
@@ -85,10 +90,14 @@ class _Routes:
         return _html(await asyncio.to_thread(status_page, pipeline, show_values=shown))
 
     async def stream_metrics(self, request: web.Request) -> web.Response:
-        return await _scrape(registry_of(self._pipeline(request), show_values=self._show_values))
+        return await self._scrape(registry_of(self._pipeline(request), show_values=self._show_values))
 
     async def stream_probe(self, request: web.Request) -> web.Response:
         return _readiness(self._stream(request).ready)
+
+    async def _scrape(self, registry: CollectorRegistry) -> web.Response:
+        body = await asyncio.to_thread(generate_latest, _GivingWay(registry, self._view().precedence))
+        return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     def _stream(self, request: web.Request) -> StreamView:
         if (stream := self._view().streams.get(request.match_info["name"])) is None:
@@ -111,9 +120,17 @@ def _html(page: str) -> web.Response:
     return web.Response(body=page.encode(errors="replace"), content_type="text/html", charset="utf-8")
 
 
-async def _scrape(registry: CollectorRegistry) -> web.Response:
-    body = await asyncio.to_thread(generate_latest, registry)
-    return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
+@dataclass(frozen=True)
+class _GivingWay(Collector):
+    """Lets requests in between samples. Writing them all takes about 5 ms for each stream."""
+
+    registry: CollectorRegistry
+    precedence: Precedence
+
+    def collect(self) -> Iterator[Metric]:
+        for metric in self.registry.collect():
+            metric.samples = self.precedence.giving_way(metric.samples)  # type: ignore[assignment]
+            yield metric
 
 
 def _readiness(ready: bool) -> web.Response:

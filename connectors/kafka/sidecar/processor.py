@@ -3,7 +3,7 @@
 import logging
 import os
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -37,14 +37,16 @@ class Processor:
         self._outgoing: list[Outgoing] = []
         self._times: list[Floats] = []
         self._follow_reference(note="")
+        pipeline.outcomes = None
+        self._outcomes = OutcomeFeed(job, pipeline) if job.outcomes_topic else None
 
     @property
     def note(self) -> str:
         """What to commit beside the offsets."""
         return self._checkpoint.note
 
-    def decider(self, note_request: Callable[[], None]) -> Decider:
-        return Decider(self._pipeline.monitor.scorer(), self._decoder, self._job.shadow, note_request)
+    def decider(self) -> Decider:
+        return Decider(self._pipeline.monitor.scorer(), self._decoder, self._job.shadow)
 
     def connect(self, session: Session) -> None:
         self._session = session
@@ -72,14 +74,18 @@ class Processor:
         if self._outcomes:
             self._outcomes.assign(owned)
 
-    def adopt(self, monitor: Monitor, owned: list[int], starts: Offsets) -> None:
-        """Go on with a monitor that is already warm, on another reference or with other settings."""
+    def adopt(
+        self, monitor: Monitor, outcomes: OutcomeFeed | None, owned: list[int], starts: Offsets
+    ) -> None:
+        """Go on with a warm monitor and its connected outcomes, on another reference or other settings."""
         self._pipeline.adopt(monitor)
         self._follow_reference(self.note)
         self._checkpoint.follow(self._pipeline, starts)
-        self.connect(self._session)
-        if self._outcomes:
-            self._outcomes.assign(owned)
+        self._router = Router(self._job, monitor.reference.id, self._session.partitions)
+        self._outcomes = outcomes
+        if outcomes:
+            outcomes.move_to(self._pipeline)
+            outcomes.assign(owned)
 
     def _follow_reference(self, note: str) -> None:
         job, pipeline = self._job, self._pipeline
@@ -87,8 +93,6 @@ class Processor:
         self._decoder = JsonDecoder(reference.schema, job.id_field)
         self._columns = ColumnWatch(reference.schema, pipeline.monitor.settings.mute, self._parse)
         self._checkpoint = AlertCheckpoint(note, reference.id)
-        pipeline.outcomes = None
-        self._outcomes = OutcomeFeed(job, pipeline) if job.outcomes_topic else None
         self._review = ReviewFeed(job, pipeline, job.review_topic) if job.review_topic else None
 
     def handle(self, polled: PollResult, undecided_from: Ints) -> tuple[list[Outgoing], Floats]:

@@ -1,5 +1,6 @@
 """A sidecar's session to the cluster: its clients, opened together and closed together."""
 
+import copy
 import threading
 import time
 from contextlib import AbstractContextManager, ExitStack
@@ -43,6 +44,12 @@ class Session:
     def reader(self, topic: str) -> Consumer:
         """A consumer that lasts until the session ends or its readers are replaced."""
         return self._reading.enter_context(self.open(topic))
+
+    def beside(self, stack: ExitStack) -> "Session":
+        """The same session for another thread, whose new readers close with `stack`."""
+        other = copy.copy(self)
+        other._reading = stack
+        return other
 
     def replace_readers(self, readers: tuple[Consumer, Consumer], opened: ExitStack) -> None:
         # On a thread, since a close waits for the broker and decisions must not.

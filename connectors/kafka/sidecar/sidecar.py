@@ -77,6 +77,7 @@ class Sidecar:
             except (KafkaTrouble, MissingTopic) as trouble:
                 if isinstance(trouble, MissingTopic) and not self._start_offsets.has_joined:
                     raise
+                is_news = self._pipeline.vitals.trouble != str(trouble)
                 self._pipeline.vitals.trouble = str(trouble)
                 self._failing_since = self._failing_since or max(began, time.monotonic() - TIMEOUT)
                 if time.monotonic() - self._failing_since >= self._job.give_up_after:
@@ -84,7 +85,8 @@ class Sidecar:
                         f"Giving up; a restart resumes from the last commit. {trouble}"
                     ) from None
                 sequel = "The next start resumes from the last commit." if stop.is_set() else "Trying again."
-                log.warning("%s. %s", str(trouble).rstrip("."), sequel)
+                if is_news or stop.is_set():
+                    log.warning("%s. %s", str(trouble).rstrip("."), sequel)
                 self._pipeline.vitals.beat()
                 stop.wait(RETRY_WAIT)
 
@@ -162,7 +164,7 @@ class Sidecar:
     def _start_successor(self, wanted: Replacement) -> Successor:
         undecided = {at: self._feed.undecided_from.item(at) for at in self._progress.offsets}
         successor = Successor(wanted, self._session, self._parse, self._processor.note, self._turns)
-        successor.start(self._job.input_topic, undecided, self._feed)
+        successor.start(self._job, undecided, self._feed)
         return successor
 
     def _take_over(self, handover: Handover, membership: Membership) -> None:
@@ -170,7 +172,9 @@ class Sidecar:
         handover.feed.skip_to(self._feed.undecided_from)
         self._feed = handover.feed
         try:
-            self._processor.adopt(handover.monitor, membership.partitions, handover.feed.starts)
+            self._processor.adopt(
+                handover.monitor, handover.outcomes, membership.partitions, handover.feed.starts
+            )
         finally:
             # Trouble from here on is met by a reconnect, with the new reference.
             handover.outcome.set_result(None)
@@ -195,7 +199,7 @@ class Sidecar:
         if not self._feed.warm:
             # A half-warm monitor is not published, or an alert would flicker off at each rebalance.
             return vitals.beat()
-        self.decider = self._processor.decider(self._turns.note_request)
+        self.decider = self._processor.decider()
         if not vitals.ready:
             status = pipeline.publish().status
             vitals.ready, vitals.trouble, vitals.failure = True, None, None

@@ -16,8 +16,11 @@ from connectors.kafka.reading.poll_result import PollResult
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.sidecar.checkpoint import AlertCheckpoint
 from connectors.kafka.sidecar.columns import ENOUGH_EVENTS, ColumnWatch
+from connectors.kafka.sidecar.job import Job
+from connectors.kafka.sidecar.outcomes import OutcomeFeed
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.turns import Turns
+from connectors.pipeline import Pipeline
 from monitor import Monitor, Reference
 from monitor.c2st.training import Executor
 from monitor.errors import InputError
@@ -42,6 +45,7 @@ class Handover:
 
     monitor: Monitor
     feed: Feed
+    outcomes: OutcomeFeed | None
     unhandled: PollResult
     readers: tuple[Consumer, Consumer]
     opened: ExitStack
@@ -63,9 +67,9 @@ class Successor:
         self._seen = self._valid = 0
         self._abandoned = False
 
-    def start(self, topic: str, undecided: Offsets, current: Feed) -> None:
+    def start(self, job: Job, undecided: Offsets, current: Feed) -> None:
         """Learn the history before `undecided`, and then as far as the `current` feed has been decided."""
-        self._topic, self._current = topic, current
+        self._job, self._topic, self._current = job, job.input_topic, current
         context = contextvars.copy_context()
         threading.Thread(target=context.run, args=(self._run, undecided), daemon=True).start()
 
@@ -83,6 +87,7 @@ class Successor:
         wanted, settings = self.replacement, self.replacement.settings
         monitor = Monitor(wanted.reference, executor=wanted.executor, **asdict(settings))
         with ExitStack() as opened:
+            outcomes = self._read_outcomes(monitor, opened)
             lookup, own, other = (opened.enter_context(self._session.open(self._topic)) for _ in range(3))
             extent = Extent(lookup, self._session.partitions[self._topic])
             feed = Feed(lookup, (own, other), extent, undecided, settings.horizon + settings.window)
@@ -97,11 +102,20 @@ class Successor:
                 if polled.learned:
                     with self._turns.take():
                         monitor.observe(self._events(polled.learned))
-            if self._seen >= ENOUGH_EVENTS and not self._valid:
-                raise InputError(f"None of the latest {self._seen:,} events of {self._topic} suits it.")
+            require_suited(self._seen, self._valid, self._topic)
             # The old monitor has decided more since this feed began, so it has not caught up yet.
             unhandled = replace(polled, history=EMPTY, caught_up=False)
-            return Handover(monitor, feed, unhandled, (own, other), opened.pop_all(), wanted.outcome)
+            return Handover(
+                monitor, feed, outcomes, unhandled, (own, other), opened.pop_all(), wanted.outcome
+            )
+
+    def _read_outcomes(self, monitor: Monitor, opened: ExitStack) -> OutcomeFeed | None:
+        """Here, since reading the past decisions and outcomes again can take seconds."""
+        if not self._job.outcomes_topic:
+            return None
+        outcomes = OutcomeFeed(self._job, Pipeline(monitor, self._topic))
+        outcomes.connect(self._session.beside(opened))
+        return outcomes
 
     def _needs_decisions(self, polled: PollResult) -> bool:
         """The current feed's offsets only rise, so a stale read of them can only say yes too soon."""
@@ -145,6 +159,11 @@ class Succession:
         if self._successor:
             self._successor.abandon()
         self._successor = None
+
+
+def require_suited(seen: int, valid: int, topic: str) -> None:
+    if seen >= ENOUGH_EVENTS and not valid:
+        raise InputError(f"None of the latest {seen:,} events of {topic} suits it.")
 
 
 def _close(handover: Future[Handover]) -> None:

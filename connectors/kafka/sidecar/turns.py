@@ -4,17 +4,16 @@ Python runs one thread at a time anyway. Left to compete, many busy threads spen
 each holds a decoded batch, and the thread that answers HTTP waits behind all of them.
 """
 
-import math
 import threading
 import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from connectors.web.precedence import Precedence
+
 LONGEST_TURN = 0.25
 """Seconds, after which the next goes ahead too. The turn may be waiting for a Schema Registry."""
-LULL, LONGEST_DELAY = 0.0005, 0.02
-"""Seconds. A turn starts once requests have paused for the first, or else after the second."""
 GATHER = 0.01
 """Seconds between turns on live topics. A turn costs about a millisecond however few events it has."""
 
@@ -26,16 +25,12 @@ class Turns:
         self.streams = 1
         self._queue: deque[threading.Event] = deque()
         self._mutex, self._began = threading.Lock(), 0.0
-        self._requested_at = -math.inf
+        self.precedence = Precedence()
 
     @property
     def gather(self) -> float:
         """Seconds between one stream's turns: with more streams, each takes fewer and larger ones."""
         return GATHER * self.streams
-
-    def note_request(self) -> None:
-        """A caller is waiting for a decision. Such work goes first, so that requests never pile up."""
-        self._requested_at = time.monotonic()
 
     @contextmanager
     def take(self) -> Iterator[None]:
@@ -48,9 +43,7 @@ class Turns:
                 if not ticket.is_set() and time.monotonic() - self._began >= LONGEST_TURN:
                     self._queue.popleft()
                     self._call_next()
-        latest = time.monotonic() + LONGEST_DELAY
-        while time.monotonic() < min(self._requested_at + LULL, latest):
-            time.sleep(LULL)
+        self.precedence.give_way()
         try:
             yield
         finally:

@@ -1,8 +1,5 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
-
-import pytest
 
 from connectors.kafka.sidecar import turns as module
 from connectors.kafka.sidecar.turns import Turns
@@ -39,19 +36,9 @@ def test_a_turn_that_never_ends_holds_nobody_up():
         assert served.wait(PATIENCE)
 
 
-def test_a_turn_waits_for_a_pause_in_requests_but_not_for_ever(monkeypatch):
-    turns, clock = Turns(), SimpleNamespace(now=0.0)
-
-    def sleep_through_requests(seconds):
-        clock.now += seconds
-        if clock.now < clock.busy_until:
-            turns.note_request()
-
-    monkeypatch.setattr(
-        module, "time", SimpleNamespace(monotonic=lambda: clock.now, sleep=sleep_through_requests)
-    )
-    for busy, waited in ((0.005, 0.005), (1000, module.LONGEST_DELAY)):
-        began, clock.busy_until = clock.now, clock.now + busy
-        turns.note_request()
-        with turns.take():
-            assert clock.now - began == pytest.approx(waited, abs=2 * module.LULL)
+def test_a_turn_gives_way_to_requests():
+    turns, order = Turns(), []
+    turns.precedence.give_way = lambda: order.append("request")
+    with turns.take():
+        order.append("turn")
+    assert order == ["request", "turn"]
