@@ -14,6 +14,7 @@ from functools import cache
 
 import numpy as np
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka.admin import OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
 from connectors.cli import main
@@ -85,6 +86,14 @@ def read(broker, topic):
     return messages
 
 
+def ends_of(broker, topic):
+    """The sum of the end offsets of the topic's partitions that can be reached."""
+    partitions = broker.admin.list_topics(topic, PATIENCE).topics[topic].partitions
+    asked = {TopicPartition(topic, partition): OffsetSpec.latest() for partition in partitions}
+    answers = broker.admin.list_offsets(asked).values()
+    return sum(answer.result().offset for answer in answers if not answer.exception(PATIENCE))
+
+
 def records(broker, topic):
     return [json.loads(message.value()) for message in read(broker, topic)]
 
@@ -141,7 +150,12 @@ class Deployment:
         return len(events - decided.keys()), decided.total() - len(decided)
 
     def wait_until_decided(self):
-        wait_until(lambda: self.audit()[0] == 0, "every event is decided", self.logs)
+        def is_decided():
+            # Reading both topics whole is slow, so not before the decisions can all be there.
+            return ends_of(self.broker, self.output) >= events and self.audit()[0] == 0
+
+        events = len(read(self.broker, self.input))
+        wait_until(is_decided, "every event is decided", self.logs)
 
     def logs(self):
         return "\n".join(f"{replica.log_path.name}:\n{replica.log[-3000:]}" for replica in self.replicas[-5:])

@@ -31,7 +31,7 @@ class FetchSize:
         wanted = self.bytes
         if has_paused and message_bytes >= LARGE_MESSAGE:
             wanted = ONE_BATCH
-        elif is_behind and (ratio := self._compression()):
+        elif (is_behind or self.bytes == LARGE) and (ratio := self._compression()):
             if self.bytes == ONE_BATCH and message_bytes >= LARGE_MESSAGE:
                 wanted = ONE_BATCH
             elif ratio < LITTLE_COMPRESSION:

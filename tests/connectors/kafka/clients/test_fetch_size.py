@@ -34,6 +34,12 @@ def test_live_or_idle_traffic_says_nothing_of_a_backlog():
     assert size_after(FetchSize(), 20_000, 4000) == SMALL
 
 
+def test_fetches_shrink_before_the_next_backlog_if_live_traffic_turns_compressed():
+    size = FetchSize()
+    assert size_after(size, MEGABYTE, MEGABYTE) == LARGE
+    assert size_after(size, MEGABYTE, 10 * MEGABYTE, is_behind=False) == SMALL
+
+
 def test_large_messages_come_by_the_batch_from_a_pause_until_they_are_small_again():
     size = FetchSize()
     assert size_after(size, MEGABYTE, MEGABYTE, message_bytes=20_000, has_paused=True) == ONE_BATCH

@@ -3,7 +3,7 @@
 import json
 import time
 from collections import Counter
-from contextlib import ExitStack
+from functools import partial
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ from connectors.kafka.clients.deadline import closing
 from connectors.kafka.reading.history import history
 from connectors.kafka.reading.rewind import Extent
 from tests.support.broker import PATIENCE, wait_until
-from tests.support.harness import COUNTRIES, payments
+from tests.support.harness import COUNTRIES, payments, produce
 
 
 def assert_quiet_until_one_key_surges(deployment, replica, start=None):
@@ -50,16 +50,16 @@ def test_partitions_that_retention_has_trimmed_unevenly(deployment):
     assert_quiet_until_one_key_surges(deployment, deployment.start(), start + 12)
 
 
-def with_one_stamped_ahead(deployment, start):
+def with_one_stamped_ahead(write, start):
     events = payments(30_000, seed=1)
-    deployment.produce(events[:1000], start=start)
-    deployment.produce([event for event in events if event["country"] == "DE"][:1], start=start + 3000)
-    deployment.produce(events[1000:], start=start + 1)
+    write(events[:1000], start=start)
+    write([event for event in events if event["country"] == "DE"][:1], start=start + 3000)
+    write(events[1000:], start=start + 1)
     return events
 
 
 def test_a_restart_after_one_event_stamped_far_ahead(deployment):
-    with_one_stamped_ahead(deployment, start := time.time() - 600)
+    with_one_stamped_ahead(deployment.produce, start := time.time() - 600)
     first = deployment.start()
     deployment.wait_until_decided()
     first.stop()
@@ -67,21 +67,24 @@ def test_a_restart_after_one_event_stamped_far_ahead(deployment):
     assert_quiet_until_one_key_surges(deployment, deployment.start().ready(), start + 31)
 
 
+@pytest.fixture(scope="module")
+def stamped_ahead(apache_kafka):
+    topic = apache_kafka.topic()
+    return topic, with_one_stamped_ahead(partial(produce, apache_kafka, topic), time.time() - 600)
+
+
 @pytest.mark.parametrize("decided", [20_000, 30_000])
 def test_a_replica_reads_back_one_horizon_in_all_partitions_whatever_one_stamp_says(
-    deployment, client, decided
+    apache_kafka, stamped_ahead, client, decided
 ):
-    events = with_one_stamped_ahead(deployment, time.time() - 600)
+    topic, events = stamped_ahead
 
     def offsets_after(count):
         counts = Counter(event["country"] for event in events[:count])
         return np.array([counts[country] + (country == "DE") for country in COUNTRIES])
 
-    connection = Connection(bootstrap_servers=deployment.broker.address, client=client)
-    with ExitStack() as stack:
-        reader = stack.enter_context(
-            closing(library_of(connection).Consumer(connection, deployment.input, "g"))
-        )
+    connection = Connection(bootstrap_servers=apache_kafka.address, client=client)
+    with closing(library_of(connection).Consumer(connection, topic, "g")) as reader:
         starts, ends = history(Extent(reader, 4), reader, {0: int(offsets_after(decided)[0])}, 9216)
     assert [ends[at] for at in range(4)] == pytest.approx(offsets_after(decided), abs=10)
     assert [starts[at] for at in range(4)] == pytest.approx(offsets_after(decided - 9216), abs=10)
