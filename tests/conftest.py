@@ -10,6 +10,8 @@ from connectors.cli import limit_threads
 pytest_plugins = ["tests.support.fixtures"]
 
 limit_threads()
+# A test's broker is gone before the second compiler's work pays off.
+os.environ.setdefault("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

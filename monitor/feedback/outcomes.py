@@ -186,7 +186,10 @@ class Outcomes:
     def count(self, decided: Rows, outcomes: Rows) -> tuple[CostAlert, ...]:
         """Learn from outcomes that are joined to their decisions."""
         given = _has_any(outcomes)
-        decided, outcomes = decided[given], outcomes[given]
+        # A label has a cost only beside this reference's estimate, which another's decision lacks.
+        priced = ~np.isnan(outcomes["cost"]) | ~np.isnan(decided["unit"])
+        self._unmatched += int(np.count_nonzero(given & ~priced))
+        decided, outcomes = decided[given & priced], outcomes[given & priced]
         costs, plausible = self._screen.apply(costs_of(decided, outcomes, self.model), decided, outcomes)
         self._invalid += int(np.count_nonzero(np.isnan(costs)))
         if not (known := ~np.isnan(costs)).any():

@@ -40,7 +40,8 @@ class Scorer:
         """As `Monitor.score`."""
         prepared = self.intake.prepare(batch, timestamps, self.next_index)
         prepared.begin(positions, self.policy.raised_d)
-        self.weigh(prepared, prepared.events[prepared.events.valid])
+        events = prepared.events
+        self.weigh(prepared, events if events.valid.all() else events[events.valid])
         if self.pricing is not None:
             estimates = self.pricing.estimate(prepared)
             self.pricing.decide(estimates, prepared.builder, slice(None))

@@ -24,7 +24,7 @@ COUNTRIES = ("PT", "DE", "FR", "SE")
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [__name__, "pytest", "connectors.web.server", "sklearn.ensemble", "sklearn.covariance", "river.sketch"]
+    [__name__, "pytest", "connectors.web.server", "sklearn.ensemble", "sklearn.covariance", "river.drift"]
     + [
         f"connectors.kafka.{module}"
         for module in ("sidecar.sidecar", "clients.confluent", "clients.kafka_python")

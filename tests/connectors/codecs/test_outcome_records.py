@@ -53,3 +53,8 @@ def test_a_basis_that_is_foreign_or_damaged_teaches_nothing(reference, change):
     gate, _ = taught(reference, lambda record: record | change)
     assert not gate.outcomes.corrections.shift.any()
     assert gate.status().model.realised.figures == {}
+
+
+def test_labels_for_the_decisions_of_another_reference_are_unmatched_and_not_invalid(reference):
+    gate, _ = taught(reference, lambda record: record | {"reference": "another"})
+    assert (gate.outcomes.status().unmatched, gate.outcomes.status().invalid) == (600, 0)
