@@ -80,7 +80,11 @@ class Consumer(ConsumerRebalanceListener):
         waits_ms = iter([wait * 1000])
 
         def take(count: int) -> list[Any]:
-            return list(chain.from_iterable(self._native.poll(next(waits_ms, 0), count).values()))
+            # At once first: after a pause, a poll sleeps though the next would find a resumed partition's.
+            found, wait_ms = self._native.poll(0, count), next(waits_ms, 0)
+            if wait_ms and not found:
+                found = self._native.poll(wait_ms, count)
+            return list(chain.from_iterable(found.values()))
 
         with trying(f"read topic {self._topic}"):
             records = self._limit.read(take, len(self._positions))

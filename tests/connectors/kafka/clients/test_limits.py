@@ -4,6 +4,7 @@ import json
 import re
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -13,8 +14,8 @@ from connectors.kafka.clients.batch import Outgoing
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
-from tests.support.broker import PATIENCE, ApacheKafka
-from tests.support.harness import payments, read
+from tests.support.broker import PATIENCE, ApacheKafka, wait_until
+from tests.support.harness import payments, produce, read
 
 EVENT_HUBS_REQUEST = 1_046_528
 
@@ -48,6 +49,22 @@ def test_memory_is_bounded_however_well_a_backlog_compresses(deployment, backlog
     assert int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) < 450_000
     replica.stop()
     assert len({(decision["partition"], decision["offset"]) for decision in deployment.decisions()}) == count
+
+
+def test_kafka_python_does_not_sleep_on_what_a_resumed_partition_has_ready(apache_kafka, monkeypatch):
+    topic, slept = apache_kafka.topic(2), []
+    for at in range(2):
+        produce(apache_kafka, topic, [b"x" * 100_000] * 100, partition=at, **{"compression.type": "zstd"})
+    connection = Connection(bootstrap_servers=apache_kafka.address, client="kafka-python")
+    with closing(library_of(connection).Consumer(connection, topic, "unused")) as reader:
+        reader.assign({0: 0, 1: 0})
+        wait_until(lambda: reader.read(0.1), "both partitions are fetched")
+        monkeypatch.setattr("kafka.consumer.group.time", SimpleNamespace(sleep=slept.append))
+        for at in (0, 1, 0, 1):
+            reader.pause([1 - at], True)
+            reader.pause([at], False)
+            assert set(reader.read(PATIENCE).partitions.tolist()) == {at}
+    assert slept == []
 
 
 def write(broker, client, topic, values):
