@@ -14,6 +14,7 @@ from benchmarks.detection.dependent import dependent_rows
 from benchmarks.detection.real import STREAMS, real_streams
 from benchmarks.detection.topic_change import topic_rows
 from benchmarks.figures import publish
+from benchmarks.gate.paging import paging_tables
 from benchmarks.gate.reviewing import review_rows
 from benchmarks.gate.savings import publish_savings
 from benchmarks.pages import write_pages
@@ -94,6 +95,14 @@ def peers(*names: str):
 def savings(data: Path, /, *names: str):
     """What the gate saves on real streams, beside a confidence cut and NannyML."""
     publish_savings(data, names)
+
+
+@app.command
+def paging(data: Path, /):
+    """How much of the time a critical page is open on real streams, where the model suffers and where not."""
+    shares, pages = paging_tables(data)
+    publish("paging", shares)
+    publish("pages", pages)
 
 
 @app.command
@@ -184,8 +193,8 @@ def report():
 
 @app.command(name="all")
 def everything(data: Path, /):
-    """Every benchmark but `topics`, then the report."""
-    for on_real_data in (real, broken, savings, review, real_speed):
+    """Every benchmark but `topics` and those of `benchmarks.platform`, then the report."""
+    for on_real_data in (real, broken, savings, paging, review, real_speed):
         on_real_data(data)
     detection = delay, cost, recovery, quiet, dependent, daily, compare, peers
     for section in (*detection, speed, shapes, inputs, modes, latency, soak, replicas, report):

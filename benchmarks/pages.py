@@ -16,13 +16,9 @@ TABLE = re.compile(r"(<!-- benchmark: ([a-z-]+) -->\n\n)(?:\|.*\n)*")
 OURS = "#d1495b"
 
 
-def _saved(name):
-    return json.loads((RESULTS / f"{name}.json").read_text())
-
-
-def _delays(axes):
+def _delays(axes, rows):
     places = np.arange(len(DRIFTS))
-    for at, (row, marker) in enumerate(zip(_saved("peers"), "Dos^v<>P", strict=False)):
+    for at, (row, marker) in enumerate(zip(rows, "Dos^v<>P", strict=False)):
         delays = [min(row[name], 2 * PATIENCE) for name in DRIFTS]
         style = {"color": OURS, "s": 70, "zorder": 3} if at == 0 else {"s": 28, "alpha": 0.8}
         axes.scatter(places + at / 14 - 0.25, delays, marker=marker, label=row["Detector"], **style)
@@ -32,8 +28,8 @@ def _delays(axes):
     axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
 
 
-def _costs(axes):
-    rows = [row for row in _saved("cost") if row["Drift"] in DRIFTS]
+def _costs(axes, saved):
+    rows = [row for row in saved if row["Drift"] in DRIFTS]
     for at, (policy, colour) in enumerate(
         {"Accept all": "#b8b8b8", "demur": OURS, "Oracle": "#30638e"}.items()
     ):
@@ -61,9 +57,11 @@ def write_pages():
         if TABLE.search(text):
             page.write_text(TABLE.sub(_fresh_table, text), encoding="utf-8")
     (DOCS / "images").mkdir(exist_ok=True)
-    for name, draw in {"delay": _delays, "cost": _costs}.items():
+    for name, source, draw in (("delay", "peers", _delays), ("cost", "cost", _costs)):
+        if not (RESULTS / f"{source}.json").exists():
+            continue
         figure = Figure(figsize=(9, 3.6), layout="constrained")
         axes = figure.subplots()
         axes.spines[["top", "right"]].set_visible(False)
-        draw(axes)
+        draw(axes, json.loads((RESULTS / f"{source}.json").read_text()))
         figure.savefig(DOCS / f"images/{name}.png", dpi=110)
