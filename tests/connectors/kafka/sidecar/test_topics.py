@@ -49,7 +49,7 @@ def test_outcomes_raise_the_cost_alert_and_bring_it_back_after_a_restart(
         replica.wait_until(lambda: counts() == [500, 40, 5, 0], "the outcomes are counted")
         assert replica.metric("demur_realised_cost") == pytest.approx(3, abs=0.05)
         assert (replica.metric("demur_cost_alert_active"), replica.metric("demur_drift_active")) == (1, 0)
-        assert "Accepted events cost 3.00" in replica.get("/")[1]
+        assert "accepted events cost 3.00" in replica.get("/")[1]
         replica.stop()
 
         replica = deployment.start(**options).ready()
