@@ -13,7 +13,7 @@ ROOT = Path(__file__).parents[1]
 REQUIREMENTS = {
     "alibi": ["alibi-detect==0.13.0", "torch==2.9.1"],
     "evidently": ["evidently==0.7.23", "pandas<3"],
-    "nannyml": ["nannyml==0.13.1", "statsmodels"],
+    "nannyml": ["nannyml==0.13.1", "statsmodels", "pandas<3"],
     "quix": ["quixstreams==3.28.1"],
 }
 VARIABLES = {
