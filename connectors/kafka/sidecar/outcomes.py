@@ -89,6 +89,8 @@ class OutcomeFeed:
 
     def _recall(self, batch: Batch) -> None:
         self._announce(self._outcomes.remember(*self._records.decisions(batch.values.tolist())))
+        # Outcomes may have been waiting for these decisions.
+        self._pipeline.touch()
         self._pipeline.vitals.beat()
 
     def _record(self, batch: Batch) -> None:

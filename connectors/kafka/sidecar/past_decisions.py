@@ -12,7 +12,7 @@ from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.session import Session
 
 REWIND = 2**20
-"""Decisions read again at start. Each takes some microseconds, and the replica joins its group afterwards."""
+"""The most decisions that are read again at a start or a rebalance. Each takes some microseconds."""
 
 
 class PastDecisions:
@@ -20,8 +20,8 @@ class PastDecisions:
 
     def __init__(self, job: Job, take: Callable[[Batch], None]) -> None:
         self._job, self._take = job, take
-        self._read_to: Offsets | None = None
-        """For each partition that is followed."""
+        self._read_to: Offsets = {}
+        self._followed: set[int] = set()
 
     def connect(self, session: Session) -> None:
         self._inputs, self._outputs = (
@@ -33,20 +33,19 @@ class PastDecisions:
     def follow(self, owned: Collection[int]) -> None:
         """Catch up, then follow only the decisions on input partitions that are not `owned`."""
         extent = Extent(self._reader, self._outputs)
-        starts = {
-            at: min(
-                max(start, extent.beginnings[at], extent.ends[at] - REWIND // self._outputs), extent.ends[at]
-            )
-            for at, start in (extent.beginnings if self._read_to is None else self._read_to).items()
-            if at in extent.ends
-        }
-        for batch in read_range(self._reader, starts, extent.ends):
-            self._take(batch)
         others = {at % self._outputs for at in range(self._inputs) if at not in owned}
-        self._read_to = {at: extent.ends[at] for at in others}
-        self._reader.assign(self._read_to)
+        # A partition that was just lost is read again, since its new owner may have begun already.
+        ends = {at: end for at, end in extent.ends.items() if at in others | self._followed}
+        starts = {
+            at: min(max(self._read_to.get(at, 0), extent.beginnings[at], end - REWIND // self._outputs), end)
+            for at, end in ends.items()
+        }
+        for batch in read_range(self._reader, starts, ends):
+            self._take(batch)
+        self._read_to, self._followed = self._read_to | ends, others
+        self._reader.assign({at: ends[at] for at in others})
 
     def poll(self) -> None:
-        if self._read_to and (batch := self._reader.read(0)):
+        if self._followed and (batch := self._reader.read(0)):
             self._take(batch)
             self._read_to |= zip(batch.partitions.tolist(), (batch.offsets + 1).tolist(), strict=True)
