@@ -73,7 +73,7 @@ def library_rows(folder, names, rounds):
 def _command_row(broker, scratch, folder, name):
     served = serve(real_stream(folder, name), "trees")
     live = served.live["natural"].drop(columns="label")
-    files = [workloads.write(table, scratch / f"{len(table)}.parquet") for table in (live, live[:WARM_UP])]
+    file = workloads.write(live, scratch / "live.parquet")
     messages, row = workloads.messages(_arrays(live)), {"Stream": name}
 
     def rate(subject):
@@ -87,8 +87,8 @@ def _command_row(broker, scratch, folder, name):
         with running_sidecar(broker, scratch, "confluent", reference) as subject:
             row[f"`run`{kind}"] = rate(subject)
         reference_file.save(reference, scratch / "real.demur")
-        whole, start = (run_demur("replay", scratch / "real.demur", file).cpu for file in files)
-        row[f"`replay`{kind}"] = (len(live) - WARM_UP) / max(whole - start, 0.01)
+        # With start-up: on files this short, subtracting it would leave mostly noise.
+        row[f"`replay`{kind}"] = len(live) / run_demur("replay", scratch / "real.demur", file).cpu
     return row | {"`run` with the model, over Quix": row["`run` with the model"] / row["Quix Streams"]}
 
 
