@@ -79,6 +79,8 @@ def test_an_outage_is_named_and_adds_nothing_to_the_history(deployment):
     deployment.produce(payments(2000, seed=1) + payments(2000, seed=2, shift=1), start=time.time() - 5)
     replica = deployment.start().ready()
     decided(replica, 4000)
+    # What is not yet committed is repeated after an outage, alert records too.
+    deployment.wait_until_decided()
     before = starts(replica)
     assert len(before) == 1
     deployment.broker.kill()
