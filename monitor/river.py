@@ -58,7 +58,10 @@ class RiverGate(base.AnomalyDetector):
             return
         self._first.append(dict(x))
         if len(self._first) >= self.warm_up:
-            self.monitor, self._first = Monitor(Reference.fit(self._first), **self.settings), []
+            # One event over and over is no reference, so the warm-up begins again.
+            if any(each != self._first[0] for each in self._first):
+                self.monitor = Monitor(Reference.fit(self._first), **self.settings)
+            self._first = []
 
     def score_one(self, x: Features) -> float:
         decision = self.decision_one(x)

@@ -81,7 +81,7 @@ class Supervisor:
         if any(stream.wanted.wiring.job.give_up_after == math.inf for stream in streams):
             return None
         errors = [stream.error for stream in streams]
-        return errors[0] if all(errors) else None
+        return errors[0] if errors and all(errors) else None
 
     def _reload(self) -> None:
         try:

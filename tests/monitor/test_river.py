@@ -34,6 +34,15 @@ def test_the_wrapper_passes_them_with_a_warm_gate(monkeypatch):
     assert sum(monitor is not None for monitor in met_warm) > 1000
 
 
+def test_a_warm_up_in_which_nothing_varies_begins_again():
+    gate, events = RiverGate(warm_up=256), rows(256, 1)
+    for event in [events[0]] * 256 + events[:-1]:
+        gate.learn_one(event)
+    assert gate.monitor is None
+    gate.learn_one(events[-1])
+    assert gate.monitor is not None
+
+
 def test_the_first_event_may_lack_a_key_as_any_other_may(reference):
     (event,), gate = rows(1, 1), RiverGate(reference)
     lacking = {name: value for name, value in event.items() if name != "score"}

@@ -13,7 +13,14 @@ from collections import Counter
 from functools import cache
 
 import numpy as np
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, Producer, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    ConsumerGroupTopicPartitions,
+    KafkaError,
+    Producer,
+    TopicPartition,
+)
 from confluent_kafka.admin import OffsetSpec
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -156,6 +163,13 @@ class Deployment:
 
         events = len(read(self.broker, self.input))
         wait_until(is_decided, "every event is decided", self.logs)
+
+    def committed(self):
+        """The sum of the group's offsets."""
+        asked = self.broker.admin.list_consumer_group_offsets(
+            [ConsumerGroupTopicPartitions(self.options["group"])]
+        )
+        return sum(place.offset for answer in asked.values() for place in answer.result().topic_partitions)
 
     def logs(self):
         return "\n".join(f"{replica.log_path.name}:\n{replica.log[-3000:]}" for replica in self.replicas[-5:])

@@ -92,7 +92,8 @@ def test_constant_tables_are_alike(classifier):
 
 
 def test_the_t_test_is_welchs(rng):
-    a, b = rng.normal(0, 1, 300), rng.normal(0.5, 4, 80)
+    # In steps that a float32 holds exactly, since `compare` takes numbers at that precision.
+    a, b = (np.round(1024 * each) / 1024 for each in (rng.normal(0, 1, 300), rng.normal(0.5, 4, 80)))
     expected = stats.ttest_ind(a, b, equal_var=False).pvalue
     assert compare({"x": a}, {"x": b}).t_test_p_value == pytest.approx(expected)
 

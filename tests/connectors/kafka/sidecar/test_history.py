@@ -7,6 +7,7 @@ import pytest
 
 from connectors import reference_file
 from monitor import Reference
+from tests.support.broker import wait_until
 from tests.support.harness import payments, read, records
 
 
@@ -79,8 +80,8 @@ def test_an_outage_is_named_and_adds_nothing_to_the_history(deployment):
     deployment.produce(payments(2000, seed=1) + payments(2000, seed=2, shift=1), start=time.time() - 5)
     replica = deployment.start().ready()
     decided(replica, 4000)
-    # What is not yet committed is repeated after an outage, alert records too.
-    deployment.wait_until_decided()
+    # What is not yet committed is repeated after an outage, its incidents too.
+    wait_until(lambda: deployment.committed() == 4000, "all is committed")
     before = starts(replica)
     assert len(before) == 1
     deployment.broker.kill()
