@@ -13,8 +13,8 @@ from benchmarks.speed.library import decide_rate
 from benchmarks.speed.processes import MEGABYTE, run_demur
 from benchmarks.timing import cpu_seconds
 from connectors.pipeline import Pipeline
-from connectors.web import page
 from connectors.web.metrics import registry_of
+from connectors.web.page import status_page
 from monitor import Monitor, Reference
 
 EVENTS = 100_000
@@ -36,13 +36,14 @@ def shape_rows():
         reference = workloads.fitted(table)
         pipeline = Pipeline(Monitor(reference), "bench")
         pipeline.decide(pipeline.monitor.encode(table))
+        pipeline.publish()
         shifted = events | {"x0": events["x0"] + 1}
         yield {
             "Input": name,
             "`decide`": decide_rate(reference, events),
             "Under drift": decide_rate(reference, shifted),
             "At 10 events a second": decide_rate(reference, events, events_a_second=10),
-            "Page, ms": 1000 * cpu_seconds(page.render, pipeline.publish()),
+            "Page, ms": 1000 * cpu_seconds(partial(status_page, pipeline, show_values=True)),
             "Scrape, ms": 1000 * cpu_seconds(generate_latest, registry_of(pipeline)),
         }
 
