@@ -42,7 +42,7 @@ def outside(stretches: Stretches) -> Stretches:
 
 
 def both(first: Stretches, second: Stretches) -> Stretches:
-    return outside(merged([*outside(first), *outside(second)]))
+    return unless(first, outside(second))
 
 
 def unless(first: Stretches, second: Stretches) -> Stretches:
