@@ -14,7 +14,7 @@ from connectors.history import History
 from connectors.pauses import Pauses
 from connectors.peaks import peaks_of
 from connectors.recent import Recent
-from connectors.snapshot import Snapshot as Snapshot
+from connectors.snapshot import Snapshot
 from connectors.timeline import Span, Timeline
 from connectors.vitals import Vitals
 from monitor.drift import Alert, AlertState

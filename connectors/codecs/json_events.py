@@ -18,8 +18,6 @@ from monitor.limits import MAX_MESSAGE_BYTES
 from monitor.schema.events import Events
 from monitor.schema.schema import Schema
 
-__all__ = ["Decoded", "JsonDecoder", "parse"]
-
 _PerMessage = TypeVar("_PerMessage")
 _UNNAMEABLE = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
 """msgspec allows none of these in a field's name."""

@@ -12,7 +12,7 @@ import numpy as np
 
 from connectors.codecs.basis import Recalled, recalled_rows
 from connectors.codecs.event_ids import id_of, position_at, position_of_item, positions_of
-from connectors.codecs.json_events import parse
+from connectors.codecs.parsing import parse
 from monitor.arrays import Ints
 from monitor.feedback.matching import Rows
 from monitor.reference.reference import Reference

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from connectors.demo.producer import Act
 from connectors.demo.savings import Bill
-from connectors.pipeline import Snapshot
+from connectors.snapshot import Snapshot
 from connectors.web.page.words import verdict
 from monitor.alerts.wording import percent
 from monitor.drift import AlertState

@@ -7,7 +7,8 @@ import numpy as np
 
 from connectors.codecs.event_ids import positions_of
 from connectors.codecs.items import with_items
-from connectors.codecs.json_events import JsonDecoder, parse
+from connectors.codecs.json_events import JsonDecoder
+from connectors.codecs.parsing import parse
 from connectors.codecs.records import decision_records
 from monitor import Scorer
 from monitor.errors import InputError

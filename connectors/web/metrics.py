@@ -8,7 +8,8 @@ from prometheus_client import CollectorRegistry, Metric, ProcessCollector
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from connectors.pipeline import Pipeline, Snapshot
+from connectors.pipeline import Pipeline
+from connectors.snapshot import Snapshot
 from connectors.vitals import LATENCY_BOUNDS, Vitals
 from connectors.web.families import family
 from connectors.web.harm_metrics import incident_metrics, model_metrics

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
-from connectors.codecs import json_events
+from connectors.codecs import parsing
 from connectors.codecs.encoding import Encoding
 from connectors.codecs.framing import Unreadable, foreign_framing
+from connectors.codecs.json_events import Decoded, JsonDecoder
 from connectors.kafka.clients.batch import Batch
 from connectors.kafka.reading.framed import FramedParser
 from connectors.logs import STREAM
@@ -22,7 +23,7 @@ Parser = Callable[[bytes | None], Any]
 
 def parser_for(encoding: Encoding, topic: str | None = None) -> Parser:
     if encoding.format == "json":
-        return json_events.parse
+        return parsing.parse
     try:
         return FramedParser(encoding, topic)
     except ImportError:
@@ -31,9 +32,9 @@ def parser_for(encoding: Encoding, topic: str | None = None) -> Parser:
         ) from None
 
 
-def decode(decoder: json_events.JsonDecoder, parse: Parser, batch: Batch) -> json_events.Decoded:
+def decode(decoder: JsonDecoder, parse: Parser, batch: Batch) -> Decoded:
     values = batch.values.tolist()
-    if parse is not json_events.parse:
+    if parse is not parsing.parse:
         return decoder.from_objects(map(parse, values))
     decoded = decoder.decode(values)
     if not decoded.events.valid.any() and (cause := why_unreadable(parse, values[:1])):

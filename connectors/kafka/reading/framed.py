@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from connectors.codecs import json_events
+from connectors.codecs import parsing
 from connectors.codecs.encoding import Encoding
 from connectors.codecs.framing import HEADER, Unreadable, schema_id
 from monitor.limits import MAX_MESSAGE_BYTES
@@ -98,6 +98,6 @@ def _reader_source(encoding: Encoding, topic: str | None) -> Callable[[int], Rea
     def json_schema(wanted: int) -> Reader:
         # The reference checks the fields that matter, and validating the rest would cost most of the time.
         registry.schema(wanted, "JSON")
-        return json_events.parse
+        return parsing.parse
 
     return avro if encoding.format == "avro" else json_schema

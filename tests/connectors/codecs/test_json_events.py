@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connectors.codecs.event_ids import positions_of
-from connectors.codecs.json_events import JsonDecoder, parse
+from connectors.codecs.json_events import JsonDecoder
+from connectors.codecs.parsing import parse
 from monitor.limits import MAX_MESSAGE_BYTES
 from monitor.schema.events import Events
 from monitor.schema.schema import Feature, Kind, Schema
