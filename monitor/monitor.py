@@ -58,9 +58,8 @@ class Monitor:
         `outcomes` carries on from those of an earlier monitor with the same reference.
         """
         self.reference, self.executor, self.settings = reference, executor, Settings(**settings)
-        self._intake = Intake(reference, self.settings)
-        calibration, model = self._intake.calibration, reference.cost_model
-        self._blocks = Blocks()
+        calibration, model = reference.calibration(self.settings.mute), reference.cost_model
+        self._intake, self._blocks = Intake(reference, calibration, self.settings), Blocks()
         self._learner = Learner(calibration, self.settings, executor)
         self._reporter = AlertReporter(calibration, self._learner, self.settings)
         self._tracker = SuspectTracker(calibration, reference.sample, model)
@@ -180,7 +179,7 @@ class Monitor:
         np.setbufsize(NUMPY_BUFFER)
         learner, blocks, alerts = self._learner, self._blocks, []
         while blocks.ready:
-            ready, stretch = blocks.peek(learner.room, self._intake.calibration.views)
+            ready, stretch = blocks.peek(learner.room, self._intake.views)
             policy, drift = learner.policy, learner.drift
             learned = learner.learn(stretch, ready.unseen, self._reporter.alert is not None)
             new = slice(blocks.take(learned.blocks), learned.blocks * BLOCK)

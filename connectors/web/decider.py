@@ -54,7 +54,7 @@ class Decider:
         # Without an id each request has a draw of its own, as each message of the topic has.
         positions = positions_of(decoded.ids, _random.bit_generator.random_raw(count), decoded.items)
         decisions = self.scorer.score(decoded.events, positions, np.full(count, time.time()))
-        reference, places = self.scorer.reference.id, with_items([b"{"] * count, decoded.items)
+        reference, places = self.scorer.reference_id, with_items([b"{"] * count, decoded.items)
         records = decision_records(decisions, reference, places, decoded.ids, shadow=self.shadow)
         accepted = int(np.count_nonzero(decisions.accepted))
         is_one = isinstance(parsed, dict) and count == 1

@@ -50,7 +50,7 @@ class CostGate:
     """Estimates each event's cost, decides by its interval, and solves d again on the rolling window."""
 
     def __init__(self, model: CostModel, settings: Settings) -> None:
-        self.model, self._settings = model, settings
+        self.model, self._appraiser, self._settings = model, model.without_rows(), settings
         self.scorecard = Scorecard(model, settings.abstain_cost)
         self._window = RingBuffer((len(Estimates._fields) + 2,), np.float64, settings.window)
         """Estimates, then ratios and accept probabilities. It starts with rows of the reference."""
@@ -73,7 +73,7 @@ class CostGate:
         return self._settings.gate != "worst-case" and self.model.is_reliable
 
     def pricing(self, corrections: Corrections) -> Pricing:
-        return Pricing(self.model, corrections, self._rule if self.decides else None)
+        return Pricing(self._appraiser, corrections, self._rule if self.decides else None)
 
     def decide(self, batch: Batch, corrections: Corrections) -> None:
         """For the next events of the stream, which have their ratios and their worst-case decisions."""

@@ -13,6 +13,7 @@ from monitor.gate.suspects import Suspects, Suspicion
 from monitor.policy.builder import DecisionBuilder
 from monitor.policy.policy import Policy
 from monitor.reference.allowed import AllowedValues
+from monitor.reference.calibration import Calibration
 from monitor.reference.reference import Reference
 from monitor.schema.coercion import times_of
 from monitor.schema.columns import columns_of
@@ -21,19 +22,22 @@ from monitor.settings import Settings
 
 
 class Intake:
-    """Coerces and checks events for one reference and its settings. It keeps no state."""
+    """Coerces and checks events for one reference and its settings. It keeps no state, and few rows."""
 
-    def __init__(self, reference: Reference, settings: Settings) -> None:
-        self.reference, self.settings = reference, settings
-        self.calibration = reference.calibration(settings.mute)
-        self._allowed = AllowedValues(reference.schema, reference.sample, settings.allow)
+    def __init__(self, reference: Reference, calibration: Calibration, settings: Settings) -> None:
+        self.reference_id, self.schema, self.settings = reference.id, reference.schema, settings
+        self.views, self._segments = calibration.views.without_rows(), calibration.segments
+        self.has_cost_model = reference.cost_model is not None
+        self._allowed = (
+            AllowedValues(self.schema, reference.sample, settings.allow) if settings.allow else None
+        )
 
     def encode(self, batch: Any, first_index: int) -> Events:
         if isinstance(batch, Events):
             return batch
         if not first_index:
-            self.reference.schema.require(batch)
-        return self.reference.schema.coerce(batch)
+            self.schema.require(batch)
+        return self.schema.coerce(batch)
 
     def prepare(self, batch: Any, timestamps: ArrayLike | None, first_index: int) -> "Batch":
         events = self.encode(batch, first_index)
@@ -41,9 +45,10 @@ class Intake:
             times = times_of(_one_each(columns_of({"time": timestamps})["time"], len(events), "timestamps"))
             events = events.timed(np.where(np.isfinite(times), times, np.nan))
         if not first_index:
-            self.calibration.segments.require_times(events)
-        events = self._allowed.apply(events, first_index)
-        return Batch(self, first_index, events, *self.calibration.segments.apply(events))
+            self._segments.require_times(events)
+        if self._allowed:
+            events = self._allowed.apply(events, first_index)
+        return Batch(self, first_index, events, *self._segments.apply(events))
 
 
 @dataclass
@@ -62,12 +67,12 @@ class Batch:
     """None unless there are costs to estimate."""
 
     def begin(self, positions: ArrayLike | None, d: float) -> None:
-        views, size = self.intake.calibration.views, len(self.events)
+        views, size = self.intake.views, len(self.events)
         given = None if positions is None else _one_each(np.asarray(positions, np.uint64), size, "positions")
         self.builder = DecisionBuilder(
             self.events, self.first_index, given, views, self.intake.settings.seed, d
         )
-        if self.intake.reference.cost_model is not None:
+        if self.intake.has_cost_model:
             self.suspicion = Suspicion(size)
             self.suspicion.add_outside(views.support.features, self.builder.outside)
 

@@ -12,7 +12,6 @@ from monitor.gate.cost_gate import Pricing
 from monitor.gate.intake import Batch, Intake
 from monitor.gate.suspects import Suspects
 from monitor.policy.policy import Policy
-from monitor.reference.reference import Reference
 from monitor.results import Decisions
 from monitor.schema.events import Events
 from monitor.views.views import Encoded
@@ -31,8 +30,8 @@ class Scorer:
     pricing: Pricing | None
 
     @property
-    def reference(self) -> Reference:
-        return self.intake.reference
+    def reference_id(self) -> str:
+        return self.intake.reference_id
 
     def score(
         self, batch: Any, positions: ArrayLike | None = None, timestamps: ArrayLike | None = None
@@ -50,5 +49,5 @@ class Scorer:
     def weigh(self, batch: Batch, valid: Events) -> None:
         """Give the next `valid` events of a batch their density ratios."""
         if (not self.policy.is_idle or self.suspects.stale_scores) and len(valid):
-            scored = self.witness(self.intake.calibration.views.encode(valid))
+            scored = self.witness(self.intake.views.encode(valid))
             batch.add(self.policy, self.drift, self.suspects, *scored)

@@ -29,10 +29,10 @@ class AllowedValues:
         for pair in allow:
             row, value = _parse(schema, pair)
             self._values.setdefault(row, set()).add(value)
-        self._sorted = np.sort(sample.numbers, axis=1) if allow else sample.numbers
+        self._sorted = np.sort(sample.numbers, axis=1)
 
     def apply(self, events: Events, first_index: int) -> Events:
-        if not self._values or events.unseen is None:
+        if events.unseen is None:
             return events
         allowed = np.zeros(events.codes.shape, bool)
         for row, values in self._values.items():

@@ -5,6 +5,7 @@ own confidence and on a second model's price for its answer. The size comes from
 All costs are in units of the reference's mean.
 """
 
+import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -89,6 +90,12 @@ class CostModel:
         )
         self.importance = self._importance()
         """How much hiding each input raises the second model's price. Above 0, so that any may be blamed."""
+
+    def without_rows(self) -> "CostModel":
+        """A small copy that can appraise events, and lacks the reference's own."""
+        model = copy.copy(self)
+        del model.labels, model.costs, model.sample
+        return model
 
     def mean_square(self, cost: Floats, unit: Floats) -> Floats:
         """The expected square of a cost, given its expectation."""

@@ -4,6 +4,7 @@ Views come in this order: numeric features, joint channels, embeddings' channels
 All but the last kind are ordered, and have a channel: a number on a roughly standard normal scale.
 """
 
+import copy
 from collections.abc import Collection
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -112,6 +113,12 @@ class Views:
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def without_rows(self) -> "Views":
+        """A small copy that can encode events, and lacks `sample`."""
+        views = copy.copy(self)
+        del views.sample
+        return views
 
     @property
     def edges(self) -> Floats:
