@@ -21,6 +21,13 @@ from monitor.schema.schema import Schema
 _PerMessage = TypeVar("_PerMessage")
 _UNNAMEABLE = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
 """msgspec allows none of these in a field's name."""
+NAN_SAMPLE = 16
+"""Messages. A NaN that none of so many has is rare enough to be left to `parse`, which is slower."""
+
+
+def _nan_as_null(message: bytes | None) -> bytes | None:
+    """msgspec refuses Python's bare NaN. It refuses a line break inside a string too, so no text changes."""
+    return message and message.replace(b"NaN", b"\nnull")
 
 
 def _reader_of(names: Sequence[str]) -> Callable[[bytes | None], Sequence[Any] | None]:
@@ -31,11 +38,11 @@ def _reader_of(names: Sequence[str]) -> Callable[[bytes | None], Sequence[Any] |
     decode = msgspec.json.Decoder(msgspec.defstruct("Event", keys, rename=keys, gc=False)).decode
 
     def read(message: bytes | None) -> Sequence[Any] | None:
-        # msgspec does not check the UTF-8 of what it skips.
-        if message is None or len(message) > MAX_MESSAGE_BYTES or not message.isascii():
+        if message is None or len(message) > MAX_MESSAGE_BYTES:
             return None
         try:
-            return astuple(decode(message))
+            # msgspec does not check the UTF-8 of what it skips, so all but ASCII is given to it as text.
+            return astuple(decode(message if message.isascii() else message.decode()))
         except (ValueError, msgspec.DecodeError, RecursionError):
             return None
 
@@ -64,17 +71,21 @@ class JsonDecoder:
     """Turns one stream's messages into its events."""
 
     def __init__(self, schema: Schema, id_field: str | None = None) -> None:
-        self._schema = schema
+        self._schema, self._id_field = schema, id_field
         self._id_in = None if id_field is None else id_reader(id_field)
         names = list(dict.fromkeys([*schema.fields, *([] if id_field is None else [id_field])]))
         self._named = (lambda _: None) if is_named_like_an_envelope(schema) else _reader_of(names)
         self._id_at = None if id_field is None else names.index(id_field)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return JsonDecoder, (self._schema, self._id_field)
+
     def decode(self, values: Sequence[bytes | None]) -> Decoded:
         # A stream's messages are mostly alike, so the first says whether trying is worth the time.
-        if not values or self._named(values[0]) is None:
+        if not values or self._named(_nan_as_null(values[0])) is None:
             return self.from_objects(map(parse, values))
-        rows, ids = list(map(self._named, values)), None
+        has_nan = any(b"NaN" in value for value in values[:NAN_SAMPLE] if value)
+        rows, ids = list(map(self._named, map(_nan_as_null, values) if has_nan else values)), None
         if self._id_at is not None:
             ids = [id_of(row[self._id_at]) if row else None for row in rows]
             rows = [row and row[: len(self._schema.fields)] for row in rows]

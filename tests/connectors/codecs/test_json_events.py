@@ -1,4 +1,5 @@
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -25,7 +26,9 @@ SCHEMA = Schema(
 GOOD = b'{"x": 1.5, "a": {"b": 2}, "c": "c", "e": [3, 4], "t": 5, "id": "k"}'
 
 keys = st.sampled_from(["x", "X", "a", "b", "a.b", "c", "e", "t", "id", ""])
-words = st.sampled_from(["1", "NA", "true", "[1, 2]", "[", "2025-01-01", "1e999", "\ud800", "1_0", "²"])
+words = st.sampled_from(
+    ["1", "NA", "true", "[1, 2]", "[", "2025-01-01", "1e999", "\ud800", "1_0", "²", "NaN"]
+)
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | words
 values = st.recursive(scalars, lambda v: st.lists(v, max_size=3) | st.dictionaries(keys, v), max_leaves=4)
 events = st.dictionaries(keys, values).map(lambda event: json.dumps(event).encode())
@@ -90,6 +93,19 @@ def test_nan_and_infinity_as_python_writes_them():
     decoded = JsonDecoder(SCHEMA).decode([b'{"x": NaN, "a.b": -Infinity}']).events
     assert decoded.valid.item()
     np.testing.assert_equal(decoded.numbers.ravel(), [np.nan, -np.inf])
+
+
+@pytest.mark.parametrize("text", ["NaN", "BaNaNa", '": NaN, "', "\\NaN", "S\u00e3o NaN"])
+def test_nan_is_a_missing_value_and_text_that_spells_it_is_left_alone(text):
+    events = [json.loads(FLAT) | {"x": np.nan} | more for more in ({}, {"id": text}, {"more": text})]
+    decoded = JsonDecoder(SCHEMA, "id").decode([json.dumps(e, ensure_ascii=False).encode() for e in events])
+    assert decoded.events.valid.all()
+    np.testing.assert_equal(decoded.events.numbers, [[np.nan] * 3, [2] * 3])
+    assert decoded.ids == ["k", None if text == "NaN" else text, "k"]
+
+
+def test_a_decoder_can_be_sent_to_another_process():
+    assert pickle.loads(pickle.dumps(JsonDecoder(SCHEMA, "id"))).decode([FLAT]).ids == ["k"]
 
 
 def test_envelopes_and_a_nested_id():
