@@ -32,7 +32,7 @@ class Settings:
     classifier: Classifier = "trees"
     """The classifier of the two-sample test."""
     seed: int = 0
-    """Seeds the accept draw and the classifier."""
+    """Seeds the accept draw."""
     max_abstain_rate: float = 1.0
     """The share of events that reviewers can take. Beyond it, the least risky are let through."""
     mute: tuple[str, ...] = ()

@@ -14,7 +14,8 @@ SOURCES = sorted((ROOT / "monitor").rglob("*.py"))
 LAYERS = [
     *(f"monitor.{name}" for name in ("arrays", "errors", "limits", "settings", "drift", "results")),
     *(f"monitor.{name}" for name in ("performance", "status")),
-    *(f"monitor.{name}" for name in ("schema", "inference", "views", "detection", "policy", "risk")),
+    *(f"monitor.{name}" for name in ("schema", "inference", "views", "detection", "policy")),
+    *(f"monitor.{name}" for name in ("fitting", "risk")),
     *(f"monitor.{name}" for name in ("reference", "c2st", "comparison", "stream", "alerts", "feedback")),
     "monitor.gate",
     "monitor",

@@ -9,10 +9,9 @@ import numpy as np
 from scipy.special import chdtri
 
 from monitor.arrays import Flags, Floats, on_grid
+from monitor.c2st.logistic import P_VALUE
 from monitor.views.joint import MIN_VARIANCE
 
-P_VALUE = 1e-5
-"""For each direction. One that is noise makes the witness noisy."""
 STARTS, STEPS = 16, 6
 """Of the search for a cluster: more find no more."""
 

@@ -33,6 +33,21 @@ class Result:
     p_value: float
 
 
+@dataclass(frozen=True)
+class Scorer:
+    """Gives events' cells and witness scores. The witness's own cells are the last row."""
+
+    witness: Witness
+    binner: QuantileBinner
+
+    def __call__(self, rows: Encoded) -> tuple[Ints, Floats]:
+        scores = self.witness.score(rows)
+        return np.vstack([rows.cells, self.cells(scores)]), scores
+
+    def cells(self, scores: Floats) -> Ints:
+        return self.binner.cells(scores[None])
+
+
 class WitnessTest:
     """One witness, and the evidence about it since it was trained."""
 
@@ -50,15 +65,14 @@ class WitnessTest:
         inputs = np.flatnonzero(steady if steady.any() else views.gating)
         own = views.own[: views.ordered]
         self.witness = Witness.fit(
-            views.sample.take(training), live.encoded, inputs, own, settings.classifier, settings.seed
+            views.sample.take(training), live.encoded, inputs, own, settings.classifier
         )
 
-        # One call, because a call to the trees costs as much as a thousand rows.
         held_out, self._held_segment = calibration.held_out
         scores = self.witness.score(held_out.followed_by(live.encoded[-settings.window :]))
         self._held_scores, live_scores = np.split(scores, [len(self._held_segment)])
-        self._binner = QuantileBinner.fit_estimates(self._held_scores[None])
-        cells = self.cells(self._held_scores)
+        self.scorer = Scorer(self.witness, QuantileBinner.fit_estimates(self._held_scores[None]))
+        cells = self.scorer.cells(self._held_scores)
         baselines = SegmentBaselines.fit(cells, self._held_segment, segments, np.ones(1, bool))
         own_wander = Wander.fit(
             cells, self._held_segment, baselines, calibration.unbroken, calibration.thinning
@@ -78,9 +92,6 @@ class WitnessTest:
         if self._reliance is None:
             self._reliance = self.witness.reliance(live, groups)
         return self._reliance
-
-    def cells(self, scores: Floats) -> Ints:
-        return self._binner.cells(scores[None])
 
     def result(self, live: Stretch, rate_ratio: float) -> Result:
         """The test on some events, none of which may have been trained on."""

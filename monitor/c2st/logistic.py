@@ -8,16 +8,15 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtri
 
 from monitor.arrays import Flags, Floats, Ints
+from monitor.fitting.regression import logistic_regression
 from monitor.views.cells import cell_totals
 
-SIGNIFICANT = 4.3
-"""Standard deviations. About a thousand terms compete, so less would let noise in."""
+P_VALUE = 1e-5
+"""For each part of a witness. About a thousand terms compete, so a larger one would let noise in."""
 ROUNDS = 8
-RIDGE = 0.1
-"""Keeps the coefficients finite where the samples separate completely."""
 MAX_FACTORS = 64
 """Channels whose products are tried; the cost grows with the square."""
 
@@ -42,13 +41,15 @@ class Logistic:
         for _ in range(ROUNDS):
             residuals = (weights * (live - expit(score))).astype(np.float32)
             found = sorted(_candidates(channels, cells, residuals), key=lambda pair: -pair[0])
-            terms = [term for strength, term in found if strength > max(SIGNIFICANT, 0.8 * found[0][0])][:2]
+            terms = [term for strength, term in found if strength > max(-ndtri(P_VALUE), 0.8 * found[0][0])][
+                :2
+            ]
             if not terms and (model.terms or not at_least_one):
                 break
             terms = terms or [found[0][1]]
             columns += [term(channels, cells) for term in terms]
             table = np.array(columns, float)
-            intercept, *coefficients = fitted = regression(table, live, weights)
+            intercept, *coefficients = fitted = logistic_regression(table, live, weights)
             model, score = Logistic((*model.terms, *terms), tuple(coefficients), intercept), fitted @ table
         return model
 
@@ -57,22 +58,6 @@ class Logistic:
         for term, coefficient in zip(self.terms, self.coefficients, strict=True):
             total += coefficient * term(channels, cells)
         return total
-
-
-def regression(table: Floats, labels: Flags, weights: Floats) -> Floats:
-    """The coefficients of `table` (terms, n), whose first term is 1, by Newton's method.
-
-    At this size, a library's checks take ten times as long as the steps.
-    """
-    coefficients, ridge = np.zeros(len(table)), np.diag(RIDGE * (np.arange(len(table)) > 0) + 1e-9)
-    for _ in range(2 * ROUNDS):
-        chances = expit(coefficients @ table)
-        gradient = table @ (weights * (labels - chances)) - ridge @ coefficients
-        step = np.linalg.solve((table * (weights * chances * (1 - chances))) @ table.T + ridge, gradient)
-        coefficients += step
-        if step @ gradient < RIDGE:
-            break
-    return coefficients
 
 
 def _candidates(channels: Floats, cells: Ints, residuals: Floats) -> list[tuple[float, Term]]:

@@ -20,8 +20,8 @@ from monitor.settings import BLOCK, Settings
 from monitor.views.memory import Memory
 from monitor.views.views import Encoded
 
-Scorer = Callable[[Encoded], tuple[Ints, Floats]]
-"""Gives events' cells and witness scores. While there is a witness, its own cells are the last row."""
+Scoring = Callable[[Encoded], tuple[Ints, Floats]]
+"""Gives events' cells and witness scores, as a `Scorer` does."""
 
 
 class StreamingC2ST:
@@ -71,9 +71,9 @@ class StreamingC2ST:
         """How many blocks ago the events began that the witness was trained on."""
         return self._schedule.since_training(self._blocks)
 
-    def scorer(self) -> Scorer:
+    def scorer(self) -> Scoring:
         """Scores with the witness of this moment, even after another has taken over."""
-        return partial(_score, self._test)
+        return _unscored if self._test is None else self._test.scorer
 
     def latest(self, events: int) -> tuple[Ints, Floats]:
         """The same for the latest events, from memory, as far back as the witness has scored."""
@@ -81,7 +81,7 @@ class StreamingC2ST:
         if self._test is None:
             return cells, np.empty(0)
         scores = self._test.scores.latest(cells.shape[1])
-        return np.vstack([cells[:, -len(scores) :], self._test.cells(scores)]), scores
+        return np.vstack([cells[:, -len(scores) :], self._test.scorer.cells(scores)]), scores
 
     def reliance(self, groups: Sequence[Ints]) -> Floats | None:
         """How much the witness relies on each group of views, if it shows a drift."""
@@ -191,8 +191,5 @@ class StreamingC2ST:
         return onset if views.shifted.any() or self.forecast or self._inherited else None
 
 
-def _score(test: WitnessTest | None, encoded: Encoded) -> tuple[Ints, Floats]:
-    if test is None:
-        return encoded.cells, np.empty(0)
-    scores = test.witness.score(encoded)
-    return np.vstack([encoded.cells, test.cells(scores)]), scores
+def _unscored(rows: Encoded) -> tuple[Ints, Floats]:
+    return rows.cells, np.empty(0)

@@ -4,19 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.c2st.directions import Directions
 from monitor.c2st.logistic import Logistic
 from monitor.c2st.trees import Trees
-from monitor.settings import MIN_WINDOW, Classifier
+from monitor.settings import Classifier
 from monitor.views.views import Encoded
 
 MAX_SCORE = 12.0
 """No sample in memory can vouch for a larger log ratio."""
-FOCUS = 10
-"""How much more a row with a high ratio weighs with the trees."""
 MAX_CHANNEL = 6.0
 SIGNED_CATEGORIES = 3
 """Categories of each feature whose products with other channels can show a broken relation."""
@@ -33,9 +30,7 @@ class Witness:
     trees: Trees | None
 
     @staticmethod
-    def fit(
-        reference: Encoded, live: Encoded, views: Ints, own: Flags, classifier: Classifier, seed: int
-    ) -> "Witness":
+    def fit(reference: Encoded, live: Encoded, views: Ints, own: Flags, classifier: Classifier) -> "Witness":
         """`own` marks the channels that are features in their own right, not mixtures of others."""
         # Directions need every reference row. The rest gains little from more than twice the live ones.
         some = reference[:: max(reference.cells.shape[1] // (2 * live.cells.shape[1]), 1)]
@@ -46,19 +41,17 @@ class Witness:
         channels, cells = _inputs(rows, views, directions)
         logistic = Logistic.fit(channels, cells, is_live, weights, at_least_one=classifier == "logistic")
         trees = None
-        # A drift's first few events are too few for trees to add to terms that fit.
-        if classifier == "trees" and (sizes[1] >= MIN_WINDOW or not logistic.terms):
-            score = logistic.score(channels, cells)
-            # Only high ratios cause abstentions, so errors there count for more.
-            residuals = weights * (is_live - expit(score)) * np.exp(score.clip(0, np.log(FOCUS)))
-            trees = Trees.fit(channels, cells, len(ordered), residuals, seed, must=not logistic.terms)
+        if classifier == "trees":
+            trees = Trees.fit(cells, len(ordered), is_live, weights, logistic.score(channels, cells))
+            # The test needs some classifier, even where there is nothing to find.
+            trees = trees if trees.is_significant or not logistic.terms else None
         return Witness(views, directions, logistic, trees)
 
     def score(self, rows: Encoded) -> Floats:
         channels, cells = _inputs(rows, self.views, self.directions)
         score = self.logistic.score(channels, cells)
         if self.trees is not None:
-            score += self.trees.score(channels, cells)
+            score += self.trees.score(cells)
         return score.clip(-MAX_SCORE, MAX_SCORE)
 
     def reliance(self, rows: Encoded, groups: Sequence[Ints]) -> Floats:

@@ -12,7 +12,8 @@ import numpy as np
 from scipy.special import expit
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.risk.boosting import HIDDEN, BoostedTrees
+from monitor.fitting.boosting import HIDDEN, BoostedTrees
+from monitor.fitting.regression import logistic_regression
 from monitor.risk.inputs import Binner, Inputs
 from monitor.risk.model import ROUNDING, Outputs
 from monitor.risk.second_model import MAX_CLASSES, SecondModel
@@ -24,6 +25,8 @@ RUNS = 16
 """The reference is dealt into halves in this many runs, so that neighbours are held out together."""
 SIZE_TREES, ERRORS_A_TREE = 32, 50
 """At most so many trees for a cost's size, and one for each so many errors that there are to learn from."""
+SIZE_LEVELS, SIZE_RATE = 4, 0.2
+"""Smaller than the second model's, since sizes are mostly noise."""
 USUAL_PRICE = 0.9
 """The quantile of the reference's prices up to which a price is the second model's own weakness."""
 LEAST_CHANCE = 1e-4
@@ -131,7 +134,7 @@ class CostModel:
     ) -> Appraisal:
         log_size = np.full(len(price), self._log_size)
         if self._size is not None:
-            log_size = self._size.score(self._size_bins(bins, prediction, confidence, price))[:, 0]
+            log_size = self._size.score(self._size_bins(bins, prediction, confidence, price))[0]
         cost = size = np.exp(log_size)
         if self._weights is not None and self._unscored is not None:
             terms = self._terms(prediction, confidence, price)
@@ -163,19 +166,16 @@ class CostModel:
 
     def _fit_chance(self, prediction: Floats, confidence: Floats, price: Floats) -> Floats | None:
         """The two slopes, then an intercept for each class. None where nearly every answer has a cost."""
-        from sklearn.linear_model import LogisticRegression  # slow to import, and a plain fit needs none
-
         if np.count_nonzero(self.costs == 0) < FEWEST_ERRORS:
             return None
         own, second, by_class = self._terms(prediction, confidence, price)
-        table = np.column_stack([own, second, (by_class[:, None] == np.arange(MAX_CLASSES)) / 2])
-        fitted = LogisticRegression(solver="newton-cholesky").fit(table, self.costs > 0)
-        slopes, offsets = np.split(fitted.coef_[0], [2])
-        return np.concatenate([slopes, offsets / 2 + fitted.intercept_])
+        table = np.vstack([np.ones(len(own)), own, second, (by_class == np.arange(MAX_CLASSES)[:, None]) / 2])
+        intercept, slopes, offsets = np.split(logistic_regression(table, self.costs > 0), [1, 3])
+        return np.concatenate([slopes, offsets / 2 + intercept])
 
     def _fit_size(self, bins: Ints) -> None:
         rows = np.flatnonzero((self.costs > 0) | (self._weights is None))
-        sizes = self.costs[rows, None]
+        sizes = self.costs[rows]
         self._log_size, self._size = float(np.log(sizes.mean())), None
 
         def poisson(raw: Floats) -> tuple[Floats, Floats]:
@@ -183,7 +183,10 @@ class CostModel:
 
         if np.ptp(sizes):
             trees = int(np.clip(len(rows) // ERRORS_A_TREE, 1, SIZE_TREES))
-            self._size = BoostedTrees.fit(bins[:, rows], np.array([self._log_size]), poisson, trees)
+            start = np.array([self._log_size])
+            self._size = BoostedTrees.fit(
+                bins[:, rows], start, poisson, trees=trees, levels=SIZE_LEVELS, rate=SIZE_RATE
+            )
 
     def _size_bins(self, bins: Ints, prediction: Floats, confidence: Floats, price: Floats) -> Ints:
         return np.concatenate([bins, self._binner.bins(np.array([prediction, confidence, price]))])

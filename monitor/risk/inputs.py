@@ -3,7 +3,7 @@
 import numpy as np
 
 from monitor.arrays import Floats, Ints
-from monitor.risk.boosting import HIDDEN
+from monitor.fitting.boosting import HIDDEN
 from monitor.schema.events import Events
 from monitor.schema.schema import Kind, Schema
 from monitor.views.embedding import EmbeddingChannels

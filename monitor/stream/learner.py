@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
-from monitor.c2st.streaming import Scorer, StreamingC2ST
+from monitor.c2st.streaming import Scoring, StreamingC2ST
 from monitor.c2st.training import Executor
 from monitor.detection.detector import MAX_SCAN, DriftDetector
 from monitor.detection.faults import Faults
@@ -80,7 +80,7 @@ class Learner:
         """The cells and witness scores that the policy weighs."""
         return self.scorer()(encoded)
 
-    def scorer(self) -> Scorer:
+    def scorer(self) -> Scoring:
         """`score` as it is now. It stays right for the present `policy`, and is safe on another thread."""
         return self.c2st.scorer()
 
