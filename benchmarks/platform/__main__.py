@@ -13,10 +13,14 @@ app = App(name="python -m benchmarks.platform", help=__doc__)
 
 
 @app.command
-def size(*streams: int, seconds: float = 20):
-    """Memory, CPU and latency with so many streams, at 500 requests a second."""
+def size(*streams: int, seconds: float = 20, model: bool = False, client: str = "confluent"):
+    """Memory, CPU and latency with so many streams, at 500 requests a second.
+
+    With `model`, the references and the events have the model's columns.
+    """
     with TemporaryDirectory() as folder, ApacheKafka(folder) as broker:
-        publish("platform-size", size_rows(broker, Path(folder), streams or (1, 8, 32), seconds))
+        rows = size_rows(broker, Path(folder), streams or (1, 8, 32), seconds, model=model, client=client)
+        publish("platform-size-model" if model else "platform-size", rows)
 
 
 @app.command

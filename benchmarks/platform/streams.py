@@ -28,24 +28,29 @@ DRIFTING_ONE_IN = 8
 SETTLE, OUTAGE = 3, 5
 """Seconds."""
 SCRAPES = 2
-MEGABYTES = {8: 500, 32: 1200}
+MEGABYTES = {1: 300, 8: 500, 32: 1200}
 
 
 @cache
-def _reference(seed, shape=workloads.numeric):
+def _reference(seed, shape):
     return workloads.fitted(shape(np.random.default_rng(seed), REFERENCE_ROWS))
+
+
+def _live(random, shape, *, drifting):
+    """Messages. The drift is a shift in x7."""
+    table = shape(random, DISTINCT)
+    table.pop("label", None)
+    return workloads.messages(table | {"x7": (table["x7"] + drifting).round(workloads.DIGITS)})
 
 
 class _Running:
     """A started fleet that has worked off its backlog. The first stream drifts, and every eighth after."""
 
-    def __init__(self, fleet, count):
+    def __init__(self, fleet, count, shape=workloads.numeric):
         self.fleet, self.names = fleet, [f"model-{number:02}" for number in range(count)]
-        fleet.add({name: _reference(seed) for seed, name in enumerate(self.names, 1)})
+        fleet.add({name: _reference(seed, shape) for seed, name in enumerate(self.names, 1)})
         random = np.random.default_rng(0)
-        calm, drifted = (
-            workloads.messages(shape(random, DISTINCT)) for shape in (workloads.numeric, workloads.drifting)
-        )
+        calm, drifted = (_live(random, shape, drifting=drifting) for drifting in (False, True))
         self.drifting = self.names[::DRIFTING_ONE_IN]
         self.sources = {
             name: itertools.cycle(drifted if name in self.drifting else calm) for name in self.names
@@ -55,14 +60,15 @@ class _Running:
             fleet.send(name, itertools.islice(source, BACKLOG))
         fleet.flush()
         fleet.start()
-        self.process = psutil.Process(fleet.process.pid)
+        main = psutil.Process(fleet.process.pid)
+        self.processes = [main, *main.children(recursive=True)]
         fleet.wait_until(lambda: min(fleet.metric("demur_decisions_total").values()) >= BACKLOG, "no backlog")
 
     def traffic(self):
         return self.fleet.traffic(self.sources, TOPIC_RATE / len(self.names))
 
     def cpu(self):
-        return sum(self.process.cpu_times()[:2])
+        return sum(sum(process.cpu_times()[:2]) for process in self.processes)
 
     def delays(self, name, since, until):
         """Seconds from event to decision, by Kafka's timestamps, for the events of that stretch."""
@@ -77,14 +83,15 @@ class _Running:
         return delays
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self.process.pid}/status").read_text()
-        return int(re.search(r"VmHWM:\s+(\d+) kB", status)[1]) * 1024 / MEGABYTE
+        """The sum of each process's own peak, in which the libraries that they share count twice."""
+        statuses = "".join(Path(f"/proc/{process.pid}/status").read_text() for process in self.processes)
+        return sum(map(int, re.findall(r"VmHWM:\s+(\d+) kB", statuses))) * 1024 / MEGABYTE
 
 
-def size_rows(broker, folder, counts, seconds):
+def size_rows(broker, folder, counts, seconds, *, model, client):
     for count in counts:
-        with Fleet(broker, folder) as fleet:
-            running = _Running(fleet, count)
+        with Fleet(broker, folder, client) as fleet:
+            running = _Running(fleet, count, workloads.answered if model else workloads.numeric)
             with running.traffic():
                 time.sleep(SETTLE)
                 with asking(fleet.url, running.questions, 500) as answers:
