@@ -1,22 +1,10 @@
-"""One attempt to run a sidecar, and the words for how it failed."""
+"""One attempt to run a sidecar."""
 
 import contextvars
 import threading
 import time
-import traceback
 
-from connectors import logs
-from connectors.flags import as_flags
 from connectors.kafka.sidecar.sidecar import Sidecar
-from monitor.errors import InputError
-
-
-def explain(error: BaseException) -> str:
-    """An unexpected error's own words are left out, since they may quote an event."""
-    if isinstance(error, InputError | OSError):
-        return logs.redact(as_flags(str(error)))
-    place = traceback.extract_tb(error.__traceback__)[-1]
-    return f"Unexpected {type(error).__name__} at {place.filename}:{place.lineno}."
 
 
 class Attempt(threading.Thread):

@@ -1,4 +1,4 @@
-"""Settings of the whole process that many streams and quick HTTP answers need."""
+"""Settings of the whole process that many streams need."""
 
 import ctypes
 import gc
@@ -6,8 +6,6 @@ import platform
 import sys
 from contextlib import suppress
 
-SWITCH_AFTER = 0.0002
-"""Seconds that a busy thread keeps the interpreter from another. A request waits so long several times."""
 M_ARENA_MAX = -8
 """From glibc's malloc.h."""
 
@@ -16,7 +14,6 @@ def tune() -> None:
     """Call once the libraries are imported, and before anything is loaded that may be dropped again."""
     # Full collections would otherwise walk the libraries too, and stall decisions while they do.
     gc.freeze()
-    sys.setswitchinterval(SWITCH_AFTER)
     if sys.platform != "win32":
         import resource
 

@@ -10,6 +10,7 @@ from dataclasses import asdict
 
 from connectors import logs
 from connectors.codecs.json_events import JsonDecoder
+from connectors.explanation import explain
 from connectors.kafka.reading.codec import decode, parser_for
 from connectors.kafka.sidecar.columns import SAMPLE, ColumnWatch
 from connectors.kafka.sidecar.outcomes import mean_cost_of
@@ -18,7 +19,7 @@ from connectors.kafka.sidecar.sidecar import Sidecar
 from connectors.kafka.sidecar.successor import Replacement, require_suited
 from connectors.kafka.sidecar.turns import Turns
 from connectors.pipeline import Pipeline
-from connectors.platform.attempt import Attempt, explain
+from connectors.platform.attempt import Attempt
 from connectors.platform.plan import StreamPlan, Wiring
 from connectors.platform.watch import LOOK_EVERY, RELOAD_AGAIN_AFTER, FileWatch
 from connectors.web.decider import Decider
@@ -102,8 +103,7 @@ class Stream:
         wiring = self._wiring
         try:
             if self._sidecar is None:
-                connection = wiring.connection_among(self._turns.streams)
-                self._sidecar = Sidecar(connection, wiring.job, pipeline, wiring.encoding, self._turns)
+                self._sidecar = Sidecar(wiring.connection, wiring.job, pipeline, wiring.encoding, self._turns)
             attempt = Attempt(self._sidecar)
             attempt.start()
         except Exception as error:
@@ -134,6 +134,8 @@ class Stream:
             self._watch = FileWatch(plan.reference_path)
         try:
             with _loading:
+                if self._stopping.is_set():
+                    return
                 monitor = Monitor(plan.open_reference(), executor=self._executor, **asdict(plan.settings))
             if plan.wiring.job.outcomes_topic:
                 mean_cost_of(plan.wiring.job, monitor.reference)

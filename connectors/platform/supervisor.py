@@ -6,10 +6,11 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 
+from connectors.explanation import explain
 from connectors.kafka.sidecar.turns import Turns
-from connectors.platform.attempt import explain
 from connectors.platform.interpreter import share_one_heap
 from connectors.platform.plan import StreamPlan
 from connectors.platform.stream import Stream
@@ -38,14 +39,15 @@ class Supervisor:
         self._leaving: list[Stream] = []
         self._refusal: str | None = None
         self._warm, self._reload_at = False, math.inf
-        for stream in self._streams.values():
+        # Only the first, so that neither the port nor a stream waits for all: each can take seconds.
+        for stream in islice(self._streams.values(), 1):
             stream.load()
 
     def view(self) -> PlatformView:
         streams = {name: stream.view() for name, stream in self._streams.items()}
         # It stays true, or a stream that is added would take every replica out of service at once.
         self._warm = self._warm or PlatformView.have_started(streams.values())
-        return PlatformView(streams, self._warm, self._refusal, self._token, self._turns.precedence)
+        return PlatformView(streams, self._warm, self._refusal, self._token)
 
     def run(self, stop: threading.Event) -> Exception | None:
         """Return when `stop` is set, or when every stream has failed: then with the first one's error."""

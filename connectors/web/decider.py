@@ -1,7 +1,9 @@
 """A request's body to its decision records."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -33,6 +35,15 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
+class Question:
+    """A request's body, parsed and within the limits."""
+
+    messages: list[Any]
+    is_one_event: bool
+    """Then the answer is one record, and otherwise a list of them."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
 class Decider:
     """Decides by the policy of one moment, and learns nothing. Safe on any thread."""
 
@@ -40,15 +51,30 @@ class Decider:
     decoder: JsonDecoder
     shadow: bool
 
-    def answer(self, body: bytes) -> Answer:
+    def read(self, body: bytes) -> Question:
         parsed = parse(body)
         if not isinstance(parsed, dict | list):
             raise InputError("The body must be valid JSON: one event as an object, or a list of events.")
         messages = parsed if isinstance(parsed, list) else [parsed]
-        if len(messages) > MOST_EVENTS or sum(map(len, map(self.decoder.events_in, messages))) > MOST_EVENTS:
+        count = len(messages)
+        if (
+            count > MOST_EVENTS
+            or (count := sum(map(len, map(self.decoder.events_in, messages)))) > MOST_EVENTS
+        ):
             raise TooMany(f"A request may hold {MOST_EVENTS:,} events.")
-        if not messages:
-            return Answer(b"[]", 0, 0)
+        return Question(messages, isinstance(parsed, dict) and count <= 1)
+
+    def answer(self, question: Question) -> Answer:
+        records, accepted = self._decide(question.messages) if question.messages else ([], [])
+        body = records[0] if question.is_one_event else b"[%b]" % b",".join(records)
+        return Answer(body, sum(accepted), accepted.count(False))
+
+    def answer_each(self, questions: Sequence[Question]) -> list[Answer]:
+        """For questions of one event each, in little more time than one of them takes."""
+        decided = self._decide([question.messages[0] for question in questions])
+        return [Answer(record, accepted, not accepted) for record, accepted in zip(*decided, strict=True)]
+
+    def _decide(self, messages: list[Any]) -> tuple[list[bytes], list[bool]]:
         decoded = self.decoder.from_objects(messages)
         count = len(decoded.events)
         # Without an id each request has a draw of its own, as each message of the topic has.
@@ -56,6 +82,4 @@ class Decider:
         decisions = self.scorer.score(decoded.events, positions, np.full(count, time.time()))
         reference, places = self.scorer.reference_id, with_items([b"{"] * count, decoded.items)
         records = decision_records(decisions, reference, places, decoded.ids, shadow=self.shadow)
-        accepted = int(np.count_nonzero(decisions.accepted))
-        is_one = isinstance(parsed, dict) and count == 1
-        return Answer(records[0] if is_one else b"[%b]" % b",".join(records), accepted, count - accepted)
+        return records, decisions.accepted.tolist()

@@ -1,7 +1,7 @@
 """Prometheus metrics, read from the pipeline's latest snapshot at scrape time."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 
 from prometheus_client import CollectorRegistry, Metric, ProcessCollector
@@ -18,31 +18,27 @@ from monitor.feedback.outcomes import OutcomeStatus
 from monitor.results import REASONS
 from monitor.status import Status
 
+VERSION = version("demur")
 PLOTTED_FEATURES = 20
 """Only this many features export their cells, the most drifted first, which bounds the series."""
 EXPORTED_SEGMENTS = 50
 OUTCOME_RESULTS = ("counted", "abstained", "repeated", "unmatched", "invalid")
 
 
-def registry_of(
-    pipelines: Pipeline | Callable[[], Iterable[Pipeline]], *, show_values: bool = False
-) -> CollectorRegistry:
-    """A function is asked at each scrape, so that streams may come and go."""
+def registry_of(*pipelines: Pipeline, show_values: bool = False) -> CollectorRegistry:
     registry = CollectorRegistry()
-    listed = pipelines if callable(pipelines) else lambda: [pipelines]
-    registry.register(_PipelineCollector(listed, show_values))
+    registry.register(_PipelineCollector(pipelines, show_values))
     ProcessCollector(registry=registry)
     return registry
 
 
 class _PipelineCollector(Collector):
-    def __init__(self, pipelines: Callable[[], Iterable[Pipeline]], show_values: bool) -> None:
+    def __init__(self, pipelines: Iterable[Pipeline], show_values: bool) -> None:
         self._pipelines, self._show_values = pipelines, show_values
-        self._version = version("demur")
 
     def collect(self) -> Iterator[Metric]:
         families: dict[str, Metric] = {}
-        for pipeline in self._pipelines():
+        for pipeline in self._pipelines:
             for metric in self._of(pipeline):
                 if (first := families.setdefault(metric.name, metric)) is not metric:
                     first.samples += metric.samples
@@ -50,7 +46,7 @@ class _PipelineCollector(Collector):
 
     def _of(self, pipeline: Pipeline) -> Iterator[Metric]:
         snapshot = pipeline.snapshot if self._show_values else without_values(pipeline.snapshot)
-        identity = {"reference": snapshot.status.reference, "version": self._version}
+        identity = {"reference": snapshot.status.reference, "version": VERSION}
         for metric in (
             family("info", "Always 1. Names the reference and the release.", [(identity, 1)]),
             *_gate(snapshot),

@@ -1,7 +1,7 @@
 """The metrics of what surrounds the pipelines: failures, reloads and HTTP requests."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 
 from prometheus_client import Metric
@@ -9,7 +9,7 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Histo
 from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
-from connectors.web.decide import CODES, DURATION_BOUNDS, Requests
+from connectors.web.frontend.messages import CODES, DURATION_BOUNDS, Requests
 from connectors.web.views import PlatformView
 
 _BOUNDS = [floatToGoString(bound) for bound in (*DURATION_BOUNDS, math.inf)]  # type: ignore[no-untyped-call]
@@ -18,11 +18,11 @@ _BOUNDS = [floatToGoString(bound) for bound in (*DURATION_BOUNDS, math.inf)]  # 
 class PlatformCollector(Collector):
     """Has series for every configured stream, also one whose reference never loaded."""
 
-    def __init__(self, view: Callable[[], PlatformView], requests: Mapping[str, Requests]) -> None:
-        self._view, self._requests = view, requests
+    def __init__(self, platform: PlatformView, requests: Mapping[str, Requests]) -> None:
+        self._platform, self._requests = platform, requests
 
     def collect(self) -> Iterator[Metric]:
-        platform = self._view()
+        platform = self._platform
         yield GaugeMetricFamily(
             "demur_config_reload_successful",
             "0 while the latest configuration file is refused.",

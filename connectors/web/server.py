@@ -1,24 +1,25 @@
-"""One HTTP port for decisions, metrics, probes and pages, served from a thread of its own."""
+"""One HTTP port for decisions, metrics, probes and pages. A second process serves it, and is kept running."""
 
-import asyncio
-import socket
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from ipaddress import ip_address
 
-from aiohttp import web
-
+from connectors.explanation import explain
 from connectors.pipeline import Pipeline
-from connectors.web.routes import application
+from connectors.web.frontend.messages import FINISH_WITHIN
+from connectors.web.frontend_process import FrontendProcess
+from connectors.web.replies import Replies
 from connectors.web.views import PlatformView
 from monitor.errors import InputError
 
+log = logging.getLogger(__name__)
+
 DEFAULT_PORT = 9464
 LOOPBACK = "127.0.0.1"
-FINISH_WITHIN = 2.0
-"""Seconds that open requests get at a stop."""
+RETRY_WAIT = 1.0
+"""Seconds after a frontend has failed to start."""
 
 
 @contextmanager
@@ -31,40 +32,37 @@ def serve(
 ) -> Iterator[str]:
     """Serve in the background, and yield the address. Port 0 takes any free one."""
     view = source if callable(source) else partial(PlatformView.of, source)
-    with _listen(host, port) as listener:
-        address, port = listener.getsockname()[:2]
-        app = application(view, exposed=not ip_address(address).is_loopback, show_values=show_values)
-        loop, stop = asyncio.new_event_loop(), asyncio.Event()
-        thread = threading.Thread(target=_run, args=(loop, app, listener, stop), name="http", daemon=True)
-        thread.start()
-        try:
-            yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
-        finally:
-            loop.call_soon_threadsafe(stop.set)
-            thread.join()
+    stopping = threading.Event()
+    start = partial(FrontendProcess, view, Replies(view, show_values=show_values), stopping, host)
+    frontend = start(port)
 
+    def keep_running() -> None:
+        nonlocal frontend
+        failure = None
+        while True:
+            status = frontend.answer()
+            if stopping.is_set():
+                return
+            if failure is None:
+                log.error(
+                    "The process that serves port %d ended with status %d. Starting another.", port, status
+                )
+            try:
+                frontend = start(port)
+                frontend.wait_until_listening()
+                failure = None
+            except (InputError, OSError) as error:
+                if failure != (failure := explain(error)) and not stopping.is_set():
+                    log.error("%s Trying again.", failure)
+                stopping.wait(RETRY_WAIT)
 
-def _listen(host: str, port: int) -> socket.socket:
+    keeper = threading.Thread(target=keep_running, name="http", daemon=True)
     try:
-        if ":" in host:
-            return socket.create_server((host, port), family=socket.AF_INET6, dualstack_ipv6=host == "::")
-        return socket.create_server((host, port))
-    except (OSError, OverflowError) as error:
-        raise InputError(
-            f"Cannot serve metrics on {host}, port {port}: {error}. Change --metrics-port or --metrics-host."
-        ) from error
-
-
-def _run(
-    loop: asyncio.AbstractEventLoop, app: web.Application, listener: socket.socket, stop: asyncio.Event
-) -> None:
-    async def until_stopped() -> None:
-        # Scrapes and probes would drown the log.
-        runner = web.AppRunner(app, access_log=None, shutdown_timeout=FINISH_WITHIN)
-        await runner.setup()
-        await web.SockSite(runner, listener).start()
-        await stop.wait()
-        await runner.cleanup()
-
-    with asyncio.Runner(loop_factory=lambda: loop) as runner:
-        runner.run(until_stopped())
+        port = frontend.wait_until_listening()
+        keeper.start()
+        yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    finally:
+        stopping.set()
+        frontend.end(within=2 * FINISH_WITHIN)
+        if keeper.is_alive():
+            keeper.join()

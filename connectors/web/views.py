@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from connectors.pipeline import Pipeline
 from connectors.web.decider import Decider
-from connectors.web.precedence import Precedence
 
 
 class StreamView(NamedTuple):
@@ -40,7 +39,6 @@ class PlatformView(NamedTuple):
     refusal: str | None = None
     """Why the latest configuration file is not in force."""
     token: str | None = None
-    precedence: Precedence = Precedence()
 
     @staticmethod
     def have_started(streams: Collection[StreamView]) -> bool:

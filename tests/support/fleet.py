@@ -100,6 +100,8 @@ class Fleet:
         self.url = self.wait_until(lambda: re.search(r"metrics at (http://[\d.:]+)", self.log), "it serves")[
             1
         ]
+        for name in self.tables:  # One by one, since many references together can take minutes to load.
+            self.wait_until(lambda name=name: re.search(rf"\W{name}\W", self.log), f"{name} has loaded")
         self.wait_until(lambda: request(f"{self.url}/readyz")[0] == 200, "it is ready")
 
     def stop(self):

@@ -59,6 +59,8 @@ class Sidecar:
         self.succession = Succession()
         self.decider: Decider | None = None
         """The policy as of the latest turn with a warm monitor. Any thread may use it."""
+        self._frozen_at: int | None = None
+        """The monitor's count of events then. None once another monitor has come."""
 
     def run(self, stop: Event) -> None:
         """Return once `stop` is set and all that was decided has been delivered and committed.
@@ -91,7 +93,9 @@ class Sidecar:
                 stop.wait(RETRY_WAIT)
 
     def _connect(self, stack: ExitStack) -> None:
-        self._session = Session(self._connection, self._job, self._transactional_id, stack)
+        self._session = Session(
+            self._turns.with_share(self._connection), self._job, self._transactional_id, stack
+        )
         self._processor.connect(self._session)
         stack.callback(self._stand_down)
         self._session.member.join()
@@ -144,6 +148,7 @@ class Sidecar:
         rewind = settings.horizon + settings.window
         self._feed = Feed(session.member, session.readers, extent, self._progress.offsets, rewind)
         self._processor.assign(owned, self._progress.note, self._feed.starts)
+        self._frozen_at = None
         log.info("Assigned partitions %s of %s.", owned, job.input_topic)
 
     def _deliver(self, polled: PollResult, membership: Membership) -> None:
@@ -170,7 +175,7 @@ class Sidecar:
     def _take_over(self, handover: Handover, membership: Membership) -> None:
         self._session.replace_readers(handover.readers, handover.opened)
         handover.feed.skip_to(self._feed.undecided_from)
-        self._feed = handover.feed
+        self._feed, self._frozen_at = handover.feed, None
         try:
             self._processor.adopt(
                 handover.monitor, handover.outcomes, membership.partitions, handover.feed.starts
@@ -199,7 +204,9 @@ class Sidecar:
         if not self._feed.warm:
             # A half-warm monitor is not published, or an alert would flicker off at each rebalance.
             return vitals.beat()
-        self.decider = self._processor.decider()
+        # Only events and outcomes change the policy.
+        if self._frozen_at != pipeline.monitor.events or self._job.outcomes_topic:
+            self.decider, self._frozen_at = self._processor.decider(), pipeline.monitor.events
         if not vitals.ready:
             status = pipeline.publish().status
             vitals.ready, vitals.trouble, vitals.failure = True, None, None

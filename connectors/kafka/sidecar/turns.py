@@ -1,7 +1,7 @@
-"""The sidecars of one process take turns to compute.
+"""The sidecars of one process take turns to compute, and share the memory for fetching ahead.
 
 Python runs one thread at a time anyway. Left to compete, many busy threads spend their time on switching,
-each holds a decoded batch, and the thread that answers HTTP waits behind all of them.
+and each holds a decoded batch.
 """
 
 import threading
@@ -9,13 +9,16 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
-from connectors.web.precedence import Precedence
+from connectors.kafka.clients.connection import Connection
 
 LONGEST_TURN = 0.25
 """Seconds, after which the next goes ahead too. The turn may be waiting for a Schema Registry."""
 GATHER = 0.01
 """Seconds between turns on live topics. A turn costs about a millisecond however few events it has."""
+SHARED_PREFETCH_KB, LEAST_PREFETCH_KB = 4096, 512
+"""What confluent's readers may fetch ahead: all streams together, and each at least."""
 
 
 class Turns:
@@ -25,12 +28,19 @@ class Turns:
         self.streams = 1
         self._queue: deque[threading.Event] = deque()
         self._mutex, self._began = threading.Lock(), 0.0
-        self.precedence = Precedence()
 
     @property
     def gather(self) -> float:
         """Seconds between one stream's turns: with more streams, each takes fewer and larger ones."""
         return GATHER * self.streams
+
+    def with_share(self, connection: Connection) -> Connection:
+        """With one stream's share of the prefetch, since after an outage all have a backlog at once."""
+        if self.streams <= 1 or connection.client != "confluent":
+            return connection
+        share = f"queued.max.messages.kbytes={max(SHARED_PREFETCH_KB // self.streams, LEAST_PREFETCH_KB)}"
+        # First, so that the user's own value wins.
+        return replace(connection, kafka_property=(share, *connection.kafka_property))
 
     @contextmanager
     def take(self) -> Iterator[None]:
@@ -43,7 +53,6 @@ class Turns:
                 if not ticket.is_set() and time.monotonic() - self._began >= LONGEST_TURN:
                     self._queue.popleft()
                     self._call_next()
-        self.precedence.give_way()
         try:
             yield
         finally:

@@ -2,15 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
 from urllib.parse import quote
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-
+from connectors.web.page.templates import template
 from connectors.web.page.words import verdict
 from connectors.web.state import State, state_of
 from connectors.web.views import PlatformView, StreamView
-from monitor.alerts.wording import percent
 
 
 @dataclass(frozen=True)
@@ -41,7 +38,9 @@ def overview_page(platform: PlatformView, *, show_values: bool) -> str:
         (_row(name, stream) for name, stream in platform.streams.items()), key=lambda row: row.order
     )
     states = Counter(row.state for row in rows)
-    return _template().render(rows=rows, states=states, refusal=platform.refusal, explains=show_values)
+    return template("overview.html").render(
+        rows=rows, states=states, refusal=platform.refusal, explains=show_values
+    )
 
 
 def _row(name: str, stream: StreamView) -> _Row:
@@ -53,16 +52,3 @@ def _row(name: str, stream: StreamView) -> _Row:
     magnitude = snapshot.status.magnitude if snapshot.status.drift_active else 0.0
     figures = snapshot.decided, sum(snapshot.recent[1:]) / (sum(snapshot.recent) or 1), magnitude, vitals.lag
     return _Row(name, stream, state_of(snapshot, vitals), verdict(snapshot, vitals), *figures)
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("connectors.web", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(percent=percent, count="{:,}".format)
-    return environment.get_template("overview/overview.html")

@@ -1,9 +1,6 @@
 """One self-contained HTML view: the sidecar's status page, and the report of a replay."""
 
-from functools import cache
 from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from connectors.pipeline import Pipeline
 from connectors.replay.summary import Summary, reference_notes
@@ -12,10 +9,10 @@ from connectors.vitals import Vitals
 from connectors.web.page.charts import cell_chart, timeline_chart
 from connectors.web.page.costs import cost_sentences, gate_costs, performance_table, settings_tried
 from connectors.web.page.incidents import Places, does_it_hurt, foremost, onsets
-from connectors.web.page.words import counted, listed, moment, sentence, times
+from connectors.web.page.templates import template
+from connectors.web.page.words import sentence
 from connectors.web.redaction import without_values
 from connectors.web.state import State, states_of
-from monitor.alerts.wording import percent
 from monitor.performance import ModelStatus
 from monitor.results import REASONS
 
@@ -40,7 +37,7 @@ def status_page(pipeline: Pipeline, *, show_values: bool) -> str:
     ]
     context = _context(snapshot, vitals, Places(live=True), status.model)
     sentences = list(cost_sentences(snapshot, ()))
-    return _template().render(
+    return template("page.html").render(
         context, notes=notes, cost_sentences=sentences, paging=None, tried=[], hides_values=not show_values
     )
 
@@ -50,7 +47,7 @@ def report_page(summary: Summary) -> str:
     context = _context(snapshot, None, Places(False, summary.rows), summary.model)
     if summary.costs:
         context["gate_costs"] = (*summary.costs, "realised, over the whole file")
-    return _template().render(
+    return template("page.html").render(
         context,
         notes=summary.caveats,
         cost_sentences=list(cost_sentences(snapshot, summary.trials)),
@@ -97,18 +94,3 @@ def _context(
         "had_incident": {entry.incident.feature for entry in snapshot.incidents},
         "segments": sorted(status.segment_magnitudes, key=lambda pair: -pair[1]),
     }
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader(__name__, "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(
-        percent=percent, moment=moment, count="{:,}".format, counted=counted, listed=listed, times=times
-    )
-    return environment.get_template("page.html")

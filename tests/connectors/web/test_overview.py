@@ -8,7 +8,6 @@ from playwright.sync_api import expect, sync_playwright
 
 from connectors.demo.payments import INCIDENTS
 from connectors.pipeline import Pipeline
-from connectors.web.precedence import Precedence
 from connectors.web.server import serve
 from connectors.web.views import PlatformView, StreamView
 from monitor import Monitor
@@ -66,14 +65,6 @@ def test_one_scrape_has_every_stream_and_the_manual_has_its_metrics(streams):
     added = set(re.findall(r"# TYPE (\w+)", text)) - set(re.findall(r"# TYPE (\w+)", own))
     manual = (ROOT / "docs/platform.md").read_text()
     assert set(re.findall(r"^\| `(demur_\w+)`", manual, re.MULTILINE)) == added
-
-
-def test_a_scrape_gives_way_to_requests_at_every_sample(streams):
-    precedence, pauses = Precedence(), []
-    precedence.give_way = lambda: pauses.append(None)
-    with serve(lambda: PlatformView(streams, True, precedence=precedence), port=0) as url:
-        text = request(f"{url}/metrics")[1]
-    assert len(pauses) > sum(not line.startswith("#") for line in text.splitlines()) > 100
 
 
 def test_a_start_waits_for_every_stream_but_a_failed_one(streams):

@@ -1,6 +1,8 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
+from connectors.kafka.clients.connection import Connection
+from connectors.kafka.clients.native import for_confluent
 from connectors.kafka.sidecar import turns as module
 from connectors.kafka.sidecar.turns import Turns
 from tests.support.broker import PATIENCE, wait_until
@@ -36,9 +38,12 @@ def test_a_turn_that_never_ends_holds_nobody_up():
         assert served.wait(PATIENCE)
 
 
-def test_a_turn_gives_way_to_requests():
-    turns, order = Turns(), []
-    turns.precedence.give_way = lambda: order.append("request")
-    with turns.take():
-        order.append("turn")
-    assert order == ["request", "turn"]
+def test_the_share_of_the_prefetch_follows_the_count_of_streams_unless_the_user_has_set_it():
+    turns, name = Turns(), "queued.max.messages.kbytes"
+
+    def prefetch(streams, *properties):
+        turns.streams = streams
+        connection = Connection(bootstrap_servers="kafka:9092", client="confluent", kafka_property=properties)
+        return int(for_confluent(turns.with_share(connection), {name: 4096})[name])
+
+    assert [prefetch(1), prefetch(4), prefetch(32), prefetch(32, f"{name}=9")] == [4096, 1024, 512, 9]

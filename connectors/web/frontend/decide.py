@@ -4,35 +4,21 @@ import asyncio
 import hmac
 import time
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections import defaultdict
 from http import HTTPStatus
 
 from aiohttp import hdrs, web
 
 from connectors.web.decider import TooMany
-from connectors.web.views import PlatformView
+from connectors.web.frontend.batching import Batcher
+from connectors.web.frontend.messages import DURATION_BOUNDS, Requests
+from connectors.web.frontend.policies import Policies
 from monitor.errors import InputError
 from monitor.limits import MAX_MESSAGE_BYTES
 
 MOST_BYTES = MAX_MESSAGE_BYTES
-INLINE_BYTES = 32 * 1024
-"""A larger body is decided on another thread, so that it does not hold up the small ones."""
 BODY_WAIT = 10.0
 """Seconds. A client that never finishes its request must not keep its buffer."""
-DURATION_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 1.0)
-CODES = (200, 400, 401, 403, 408, 413, 503)
-
-
-@dataclass(slots=True)
-class Requests:
-    """What one stream's POST /decide has answered. Only the server's thread writes."""
-
-    codes: Counter[int] = field(default_factory=Counter)
-    accepted: int = 0
-    abstained: int = 0
-    durations: list[int] = field(default_factory=lambda: [0] * (len(DURATION_BOUNDS) + 1))
-    seconds: float = 0.0
 
 
 def refusal(status: HTTPStatus, why: str, headers: dict[str, str] | None = None) -> web.Response:
@@ -44,14 +30,14 @@ class DecideEndpoint:
 
     def __init__(self, *, exposed: bool) -> None:
         """`exposed` is whether the port listens beyond loopback."""
-        self._exposed = exposed
+        self._exposed, self._batcher = exposed, Batcher()
         self.requests: defaultdict[str, Requests] = defaultdict(Requests)
 
-    async def answer(self, request: web.Request, platform: PlatformView, name: str) -> web.Response:
+    async def answer(self, request: web.Request, policies: Policies, name: str) -> web.Response:
         began, tally = time.perf_counter(), self.requests[name]
-        response = self._unauthorised(request, platform.token)
+        response = self._unauthorised(request, policies.token)
         if response is None:
-            response = await self._decide(request, platform, name)
+            response = await self._decide(request, policies, name)
         seconds = time.perf_counter() - began
         tally.codes[response.status] += 1
         tally.durations[bisect_left(DURATION_BOUNDS, seconds)] += 1
@@ -69,17 +55,12 @@ class DecideEndpoint:
         why = "Send the header 'Authorization: Bearer TOKEN', with this server's token."
         return refusal(HTTPStatus.UNAUTHORIZED, why, {"WWW-Authenticate": "Bearer"})
 
-    async def _decide(self, request: web.Request, platform: PlatformView, name: str) -> web.Response:
-        if (decider := platform.streams[name].decider) is None:
+    async def _decide(self, request: web.Request, policies: Policies, name: str) -> web.Response:
+        if (decider := policies.deciders[name]) is None:
             why = f"Stream {name} is not warm yet."
             return refusal(HTTPStatus.SERVICE_UNAVAILABLE, why, {"Retry-After": "1"})
         try:
-            body = await _read(request)
-            if len(body) > INLINE_BYTES:
-                answer = await asyncio.to_thread(decider.answer, body)
-            else:
-                with platform.precedence.answering():
-                    answer = decider.answer(body)
+            answer = await self._batcher.answer(decider, await _read(request))
         except web.HTTPRequestEntityTooLarge:
             return refusal(HTTPStatus.REQUEST_ENTITY_TOO_LARGE, f"A body may have {MOST_BYTES:,} bytes.")
         except TooMany as error:

@@ -1,0 +1,43 @@
+"""Chooses where and with what a body is decided, so that requests wait least for each other."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from connectors.web.decider import Answer, Decider, Question
+
+INLINE_BYTES = 32 * 1024
+"""A larger body is decided on another thread, so that it does not hold up the small ones."""
+
+
+@dataclass
+class _Batch:
+    decider: Decider
+    questions: list[Question] = field(default_factory=list)
+
+    @cached_property
+    def answers(self) -> list[Answer]:
+        return self.decider.answer_each(self.questions)
+
+
+class Batcher:
+    """Decides together the single events that have arrived together, and waits for no others.
+
+    Most of a decision's time is for the call and not for the event, so a long queue clears quickly.
+    """
+
+    def __init__(self) -> None:
+        self._open: dict[Decider, _Batch] = {}
+
+    async def answer(self, decider: Decider, body: bytes) -> Answer:
+        if len(body) > INLINE_BYTES:
+            return await asyncio.to_thread(lambda: decider.answer(decider.read(body)))
+        if not (question := decider.read(body)).is_one_event:
+            return decider.answer(question)
+        batch = self._open.setdefault(decider, _Batch(decider))
+        place = len(batch.questions)
+        batch.questions.append(question)
+        await asyncio.sleep(0)  # The other requests that the loop has read join meanwhile.
+        if self._open.get(decider) is batch:
+            del self._open[decider]
+        return batch.answers[place]
