@@ -17,6 +17,9 @@ from connectors.kafka.clients.kafka_python.patches import drop_excess_paused
 from connectors.kafka.clients.read_limit import ReadLimit
 
 JOIN_WAIT_MS = 5000
+FETCH_WAIT_MS = 4
+"""The library fetches only when polled, so what it has ready is a turn old, and the rest is waited for.
+This wait is short because a poll sleeps through it if a fetch ends, or a partition resumes, just before."""
 ASKED_AT_ONCE = 8
 """The library goes through all partitions to give the position of one."""
 _FIELDS = tuple(map(attrgetter, ("partition", "offset", "timestamp", "key", "value", "headers")))
@@ -80,11 +83,10 @@ class Consumer(ConsumerRebalanceListener):
         waits_ms = iter([wait * 1000])
 
         def take(count: int) -> list[Any]:
-            # At once first: after a pause, a poll sleeps though the next would find a resumed partition's.
-            found, wait_ms = self._native.poll(0, count), next(waits_ms, 0)
-            if wait_ms and not found:
-                found = self._native.poll(wait_ms, count)
-            return list(chain.from_iterable(found.values()))
+            found, wait_ms = self._poll(0, count), next(waits_ms, 0)
+            if len(found) < count and (found or wait_ms):
+                found += self._poll(FETCH_WAIT_MS, count - len(found))
+            return found or (self._poll(wait_ms, count) if wait_ms else [])
 
         with trying(f"read topic {self._topic}"):
             records = self._limit.read(take, len(self._positions))
@@ -96,6 +98,9 @@ class Consumer(ConsumerRebalanceListener):
         )
         self._confirm_positions()
         return batch
+
+    def _poll(self, wait_ms: float, count: int) -> list[Any]:
+        return list(chain.from_iterable(self._native.poll(wait_ms, count).values()))
 
     def _confirm_positions(self) -> None:
         """Only the library knows of the transaction markers that it has stepped over."""
