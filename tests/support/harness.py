@@ -31,7 +31,7 @@ COUNTRIES = ("PT", "DE", "FR", "SE")
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [__name__, "pytest", "connectors.web.server", "sklearn.ensemble", "sklearn.covariance", "river.drift"]
+    [__name__, "pytest", "connectors.web.server", "river.drift"]
     + [
         f"connectors.kafka.{module}"
         for module in ("sidecar.sidecar", "clients.confluent", "clients.kafka_python")

@@ -62,8 +62,11 @@ class Consumer(Protocol):
     def offsets_at(self, partitions: Collection[int], millisecond: int) -> Offsets:
         """The first message at or after that time, for each partition that has one."""
 
-    def tune_fetches(self) -> None:
-        """Fit fetches to the topic. Call before any use, then read often or close: statistics pile up."""
+    def follow_input(self) -> None:
+        """Fit fetches to the topic, and take it for trouble if retention deletes what is yet to be read.
+
+        Call before any use, then read often or close: statistics pile up.
+        """
 
     def assign(self, starts: Offsets) -> None:
         """Read just these partitions, from these offsets."""

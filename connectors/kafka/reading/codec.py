@@ -34,7 +34,8 @@ def parser_for(encoding: Encoding, topic: str | None = None) -> Parser:
 
 def decode(decoder: JsonDecoder, parse: Parser, batch: Batch) -> Decoded:
     values = batch.values.tolist()
-    if parse is not parsing.parse:
+    if isinstance(parse, FramedParser):
+        parse.expect_new_schemas()
         return decoder.from_objects(map(parse, values))
     decoded = decoder.decode(values)
     if not decoded.events.valid.any() and (cause := why_unreadable(parse, values[:1])):

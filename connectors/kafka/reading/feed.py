@@ -8,8 +8,9 @@ import numpy as np
 from connectors.kafka.clients.batch import EMPTY, Batch, Offsets
 from connectors.kafka.clients.client import Consumer, KafkaTrouble
 from connectors.kafka.clients.deadline import within_timeout
+from connectors.kafka.reading.arrivals import GRACE
 from connectors.kafka.reading.history import history
-from connectors.kafka.reading.merge import GRACE, Merger
+from connectors.kafka.reading.merge import Merger
 from connectors.kafka.reading.poll_result import PollResult
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.reading.token_bucket import TokenBucket
@@ -47,14 +48,14 @@ class Feed:
         self._decided_before = dict(undecided)
         self.warm = self.busy = False
         for reader in readers:
-            reader.tune_fetches()
+            reader.follow_input()
         if not self._others:
             within_timeout(self._other_reader.close)
         learned_from, history_ends = history(extent, self._own_reader, undecided, rewind)
         self.starts = learned_from | {at: min(learned_from[at], first) for at, first in undecided.items()}
         """Where reading began, in every partition."""
         self._history_ends = self._array(history_ends)
-        self._merger, self._bucket = Merger(), TokenBucket()
+        self._merger, self._bucket = Merger(self._size), TokenBucket()
         self._readers: dict[int, Consumer] = {}
         self._unread: dict[int, int | None] = {}
         self._silence: defaultdict[int, float] = defaultdict(float)
@@ -101,7 +102,7 @@ class Feed:
     def _divide(self, past: Batch, released: Batch, behind: set[int]) -> PollResult:
         skipped = released.offsets < self._learned_from[released.partitions]
         unlearned, learned = (released[skipped], released[~skipped]) if skipped.any() else (EMPTY, released)
-        early = self._merger.early(behind, self.undecided_from) if self.warm else EMPTY
+        early = self._merger.early(self.undecided_from, self._listened) if self.warm else EMPTY
         if self._others and self.warm:
             self._bucket.account(len(learned), released.milliseconds, time.monotonic())
             self._slice()

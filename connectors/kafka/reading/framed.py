@@ -24,7 +24,8 @@ class FramedParser:
     """A `Parser` that asks for each schema once, and logs each cause of unreadable messages once."""
 
     def __init__(self, encoding: Encoding, topic: str | None) -> None:
-        self._format, self._reader_of = encoding.format, _reader_source(encoding, topic)
+        self._format = encoding.format
+        self._reader_of, self.expect_new_schemas = _reader_source(encoding, topic)
         self._readers: dict[bytes, Reader] = {}
         """By a message's header."""
         self._missing: dict[int, tuple[float, str]] = {}
@@ -75,13 +76,15 @@ class FramedParser:
         return reader
 
 
-def _reader_source(encoding: Encoding, topic: str | None) -> Callable[[int], Reader]:
-    """Imports only the libraries that the format needs."""
+def _reader_source(
+    encoding: Encoding, topic: str | None
+) -> tuple[Callable[[int], Reader], Callable[[], None]]:
+    """Also gives what to call before each turn. Imports only the libraries that the format needs."""
     if encoding.protobuf_descriptor and encoding.format == "protobuf":
         from connectors.codecs.protobuf import message_class, protobuf_reader
 
         read = protobuf_reader(message_class(encoding.protobuf_descriptor, str(encoding.protobuf_message)))
-        return lambda _: read
+        return lambda _: read, lambda: None
 
     from connectors.codecs.avro import avro_reader
     from connectors.kafka.reading.registry import Registry
@@ -100,4 +103,4 @@ def _reader_source(encoding: Encoding, topic: str | None) -> Callable[[int], Rea
         registry.schema(wanted, "JSON")
         return parsing.parse
 
-    return avro if encoding.format == "avro" else json_schema
+    return avro if encoding.format == "avro" else json_schema, registry.expect_new_schemas

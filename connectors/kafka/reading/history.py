@@ -34,7 +34,7 @@ def history(extent: Extent, reader: Consumer, undecided: Offsets, events: int) -
     if sum(ends[at] - start for at, start in starts.items()) > events:
         tails = latest(extent, reader, ends, events)
         starts = ends | {at: tail.offsets.item(0) for at, tail in tails.items()}
-    return History(_whole_from(extent, reader, starts), ends)
+    return History(whole_from(extent, reader, starts), ends)
 
 
 def latest(extent: Extent, reader: Consumer, ends: Offsets, events: int) -> dict[int, Stretch]:
@@ -49,7 +49,7 @@ def latest(extent: Extent, reader: Consumer, ends: Offsets, events: int) -> dict
         short = [
             at
             for at, start in starts.items()
-            if start > extent.beginnings[at] and at in tails and tails[at].times[0] > since
+            if start > extent.beginnings[at] and at in tails and _begins(tails[at]) > since
         ]
         if not short or length >= events:
             break
@@ -59,7 +59,12 @@ def latest(extent: Extent, reader: Consumer, ends: Offsets, events: int) -> dict
     return {at: Stretch(tails[at].offsets[own], tails[at].times[own]) for at, own in kept.items()}
 
 
-def _whole_from(extent: Extent, reader: Consumer, starts: Offsets) -> Offsets:
+def _begins(tail: Stretch) -> float:
+    """Not by the first messages, which no earlier ones can show to be stamped by a slow clock."""
+    return tail.times.item(len(tail.times) // 4)
+
+
+def whole_from(extent: Extent, reader: Consumer, starts: Offsets) -> Offsets:
     """Past the time in which retention has deleted some partitions' events and not yet the others'."""
     trimmed = {at: start for at, start in starts.items() if start == extent.beginnings[at] > 0}
     oldest = sorted((sample.times[0], at) for at, sample in extent.sample(reader, trimmed).items())

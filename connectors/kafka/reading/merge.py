@@ -12,15 +12,12 @@ import numpy as np
 
 from connectors.kafka.clients.batch import EMPTY, Batch
 from connectors.kafka.clients.client import partition_bytes
-from connectors.kafka.reading.lane import Lane
-from connectors.kafka.reading.shuffle import ShuffleBuffer
-from connectors.kafka.reading.timing import BLUR_MS
-from monitor.arrays import Ints
+from connectors.kafka.reading.arrivals import GRACE, Arrivals
+from connectors.kafka.reading.held import Held
+from connectors.kafka.reading.shuffle import blur_of, buffer_size, drawn
+from connectors.kafka.reading.timing import Timing, timing_of
+from monitor.arrays import Flags, Floats, Ints
 
-GRACE = BLUR_MS / 1000
-"""Seconds that learning waits for a partition with nothing to read: producers batch each one apart."""
-DORMANT_AFTER = 20_000
-"""A partition that has had none of this many messages, nor any in a grace since, is not waited for."""
 EARLY_AT_MOST = 1024
 """Up to this many messages are decided ahead of learning. A larger burst could hide a drift, so it waits."""
 SHUFFLED_BYTES = 8 * 1024 * 1024
@@ -29,35 +26,35 @@ SHUFFLED_BYTES = 8 * 1024 * 1024
 class Merger:
     """Holds each partition's messages until their turn in the merged order."""
 
-    def __init__(self) -> None:
-        self._lanes: dict[int, Lane] = {}
-        self._turns = ShuffleBuffer()
-        self._count = 0
-        self._heard = -np.inf
-        self._message_bytes = 1.0
+    def __init__(self, partitions: int) -> None:
+        self._size, self._held, self._arrivals = partitions, Held(), Arrivals(partitions)
+        self._random = np.random.default_rng(0)
+        self._is_read, self._is_behind = np.zeros(partitions, np.bool_), np.zeros(partitions, np.bool_)
+        self._waiting_bytes: Ints = np.zeros(partitions, np.int64)
+        """Of the messages that wait for another partition."""
+        self._burst_at = -np.inf
 
     @property
     def held(self) -> int:
-        return sum(len(lane.batch) for lane in self._lanes.values())
+        return len(self._held)
 
     def expect(self, partitions: Iterable[int]) -> None:
-        self._lanes |= {partition: Lane(self._count) for partition in partitions}
+        self._is_read[partitions := list(partitions)] = True
+        self._arrivals.expect(partitions, True)
 
     def forget(self, partitions: list[int]) -> None:
-        self._turns.remove(dict.fromkeys(partitions, len(self._turns)))
-        for partition in partitions:
-            del self._lanes[partition]
+        self._is_read[partitions], self._waiting_bytes[partitions] = False, 0
+        self._arrivals.expect(partitions, False)
+        self._held.remove((~self._is_read[self._held.partitions]).nonzero()[0])
 
     def add(self, batch: Batch, now: float) -> list[int]:
         """Returns the partitions that had messages."""
-        self._count, self._heard = self._count + len(batch), now
-        partitions: list[int] = np.flatnonzero(np.bincount(batch.partitions)).tolist()
-        for partition in partitions:
-            self._lanes[partition].add(batch[batch.partitions == partition], now)
-            self._lanes[partition].heard_at, self._lanes[partition].dormant_from = self._count, np.inf
-        for lane in self._lanes.values():
-            if self._count - lane.heard_at >= DORMANT_AFTER:
-                lane.dormant_from = min(lane.dormant_from, now + GRACE)
+        counts = np.bincount(batch.partitions, minlength=self._size)
+        self._held.add(batch, now)
+        self._arrivals.add(counts, self._is_behind, now)
+        if len(batch) > EARLY_AT_MOST:
+            self._burst_at = now
+        partitions: list[int] = counts.nonzero()[0].tolist()
         return partitions
 
     def release(self, behind: Collection[int], now: float, learned_from: Ints | None = None) -> Batch:
@@ -66,84 +63,97 @@ class Merger:
         Messages before their partition's offset in `learned_from` come first and are not shuffled, since the
         others' shares would be skewed by their turns.
         """
-        if not any(lane.batch for lane in self._lanes.values()):
+        held = self._held
+        self._is_behind[:] = False
+        self._is_behind[list(behind)] = True
+        if not held:
             return EMPTY
-        awake = [at for at, lane in self._lanes.items() if now < lane.dormant_from]
-        limit = self._frontier(behind)
-        if len(awake) > 1 and (passed := self._frontier([at for at in awake if at not in behind])) < limit:
-            waited_out = max(lane.latest_arrived_by(now - GRACE) for lane in self._lanes.values())
-            limit = min(limit, max(passed, waited_out))
-        self._place_through(limit, now)
-        added_by = -np.inf if behind else np.inf if self._heard <= now - GRACE else now - GRACE
-        unlearned = self._turns.remove({} if learned_from is None else self._held_before(learned_from))
-        drawn = self._turns.draw(limit, added_by, int(SHUFFLED_BYTES / self._message_bytes))
-        return self._take(np.append(unlearned, drawn))
+        timing = timing_of(held.partitions, held.milliseconds)
+        bounds = held.partitions.searchsorted(np.arange(self._size + 1))
+        is_due = timing.times <= self._complete_until(timing, bounds, now)
+        self._waiting_bytes = np.bincount(held.partitions, held.sizes * ~is_due, self._size).astype(np.int64)
+        due = is_due.nonzero()[0]
+        due = due[timing.times[due].argsort(kind="stable")]
+        turns = held.partitions[due]
+        is_learned = held.offsets[due] >= (0 if learned_from is None else learned_from[turns])
+        turns = np.concatenate([turns[~is_learned], self._shuffled(due[is_learned], timing, now)])
+        return self._take(turns, bounds) if len(turns) else EMPTY
 
-    def _held_before(self, firsts: Ints) -> dict[int, int]:
-        counts = {at: int(lane.batch.offsets.searchsorted(firsts[at])) for at, lane in self._lanes.items()}
-        return {at: count for at, count in counts.items() if count}
+    def _complete_until(self, timing: Timing, bounds: Ints, now: float) -> float:
+        """The time up to which no partition is waited for."""
+        frontiers, is_behind = self._frontiers(timing, bounds), self._is_behind
+        limit = frontiers.min(initial=np.inf, where=is_behind)
+        if np.count_nonzero(awake := self._arrivals.awake(now)) > 1:
+            passed = frontiers.min(initial=np.inf, where=awake & ~is_behind)
+            overdue = self._held.arrived <= now - max(self._arrivals.wait, timing.disorder / 1000)
+            limit = min(limit, timing.times.max(initial=passed, where=overdue))
+        return float(limit)
 
-    def _place_through(self, limit: float, now: float) -> None:
-        due = {at: lane for at, lane in self._lanes.items() if len(lane.times) and lane.times[0] <= limit}
-        if not due:
-            return
-        waiting = sum(lane.waiting_bytes for lane in due.values())
-        timings = [lane.place_through(limit) for lane in due.values()]
-        times, runs = map(np.concatenate, zip(*timings, strict=True))
-        partitions = np.repeat(list(due), [len(own) for own, _ in timings])
-        placed_bytes = waiting - sum(lane.waiting_bytes for lane in due.values())
-        # A mean over the buffer, in which the earlier messages are taken to be as they were.
-        held = len(self._turns)
-        self._message_bytes = (self._message_bytes * held + placed_bytes) / (held + len(times))
-        order = np.argsort(times, kind="stable")
-        self._turns.add(partitions[order], times[order], runs[order], now)
+    def _frontiers(self, timing: Timing, bounds: Ints) -> Floats:
+        """For each partition, the time before which it is not expected to deliver more."""
+        filled = (bounds[:-1] < bounds[1:]).nonzero()[0]
+        firsts, ends = bounds[filled], bounds[filled + 1]
+        # The next batch may be another producer's, and overlap the last run or two.
+        settled = ends - 2 * np.maximum.reduceat(timing.runs, firsts)
+        # At half of its share a paused partition is read again, so none that is waited for stays paused.
+        before = np.concatenate([[0], self._held.sizes.cumsum()])
+        excess = before.searchsorted(before[ends] - self._share // 2) - 1
+        lasts, frontiers = np.array([settled, excess]), np.full(self._size, -np.inf)
+        times = np.where(lasts >= firsts, timing.times[np.maximum(lasts, 0)], -np.inf)
+        frontiers[filled] = np.maximum(times[0] - timing.disorder, times[1])
+        return frontiers
 
-    def _take(self, turns: Ints) -> Batch:
+    def _shuffled(self, due: Ints, timing: Timing, now: float) -> Ints:
+        """The turns of the rows that are due, but for those that the shuffle buffer keeps."""
+        held, wait = self._held, self._arrivals.wait
+        if not len(due) or (longest_run := int(timing.runs[due].max())) == 1:
+            return held.partitions[due]
+        blur = blur_of(timing)
+        most = int(SHUFFLED_BYTES / held.sizes[due].mean())
+        size = min(buffer_size(timing.times[due], longest_run, blur), most)
+        count = max(len(due) - size, 0)
+        if not self._is_behind.any():
+            is_over = self._arrivals.latest <= now - wait
+            overdue = np.count_nonzero(held.arrived[due] <= now - wait - blur / 1000)
+            count = len(due) if is_over else max(count, int(overdue))
+        return drawn(held.partitions[due], size, count, self._random)
+
+    def _take(self, turns: Ints, bounds: Ints) -> Batch:
         """The next message of each of these partitions in turn."""
-        if not len(turns):
-            return EMPTY
-        counts = np.bincount(turns)
-        taken = Batch.join([self._lanes[at].take(counts[at]) for at in np.flatnonzero(counts).tolist()])
-        order = np.empty_like(turns)
-        order[np.argsort(turns, kind="stable")] = np.arange(len(turns))
-        return taken[order]
+        counts, rows = np.bincount(turns, minlength=self._size), np.empty_like(turns)
+        by_partition = turns.astype(np.min_scalar_type(self._size)).argsort(kind="stable")
+        rows[by_partition] = np.arange(len(turns)) + (bounds[:-1] - (counts.cumsum() - counts)).repeat(counts)
+        taken = self._held.peek(rows)
+        self._held.remove(rows)
+        return taken
 
-    def early(self, behind: Collection[int], undecided_from: Ints) -> Batch:
+    def early(self, undecided_from: Ints, now: float) -> Batch:
         """Live messages whose decisions should not wait until they can be learned from. They stay held."""
-        if behind and len(self._turns):
-            return EMPTY
-        limit = self._frontier(behind)
-        spans = [
-            (
-                lane.batch,
-                lane.batch.offsets.searchsorted(undecided_from[at]),
-                lane.placed + lane.times.searchsorted(limit),
-            )
-            for at, lane in self._lanes.items()
-            if len(lane.batch)
-        ]
-        if sum(max(end - start, 0) for _, start, end in spans) > EARLY_AT_MOST:
-            return EMPTY
-        return Batch.join([batch[np.arange(start, end)] for batch, start, end in spans if start < end])
+        held, longest_wait = self._held, self._arrivals.wait + GRACE
+        is_undecided = self._is_from(undecided_from)
+        if now - self._burst_at < longest_wait and np.count_nonzero(is_undecided) > EARLY_AT_MOST:
+            is_undecided &= held.arrived <= now - longest_wait
+        return EMPTY if self._is_behind.any() else held.peek(is_undecided.nonzero()[0])
 
     def held_from(self, firsts: Ints) -> int:
         """How many held messages are at or past their partition's offset in `firsts`."""
-        held = ((lane.batch.offsets, firsts[at]) for at, lane in self._lanes.items())
-        return sum(len(offsets) - int(offsets.searchsorted(first)) for offsets, first in held)
+        return int(np.count_nonzero(self._is_from(firsts)))
 
     def holds_before(self, partition: int, offset: int) -> bool:
-        return bool((self._lanes[partition].batch.offsets[:1] < offset).any())
+        return bool((self._held.offsets[self._held.partitions == partition] < offset).any())
 
     def too_far_ahead(self, paused: Collection[int]) -> set[int]:
         """The partitions to stop reading, so that memory is bounded."""
-        held = {at: lane.waiting_bytes for at, lane in self._lanes.items()}
-        share = partition_bytes(len(held))
-        full = sum(held.values()) > share * len(held)
-        return {
-            at for at, size in held.items() if (full and size > share) or (at in paused and size > share / 2)
-        }
+        waiting, share = self._waiting_bytes, self._share
+        ahead = {at for at in paused if waiting[at] > share / 2}
+        if waiting.sum() > share * np.count_nonzero(self._is_read):
+            ahead.update((waiting > share).nonzero()[0].tolist())
+        return ahead
 
-    def _frontier(self, partitions: Collection[int]) -> float:
-        """At half of its share a paused partition is read again, so none that is waited for stays paused."""
-        most_bytes = partition_bytes(len(self._lanes)) / 2
-        return min((self._lanes[at].frontier(most_bytes) for at in partitions), default=np.inf)
+    @property
+    def _share(self) -> int:
+        return partition_bytes(int(np.count_nonzero(self._is_read)))
+
+    def _is_from(self, firsts: Ints) -> Flags:
+        is_from: Flags = self._held.offsets >= firsts[self._held.partitions]
+        return is_from

@@ -10,8 +10,9 @@ from connectors.kafka.reading.ranges import read_range
 from connectors.kafka.reading.timing import BLUR_MS, timing_of
 from monitor.arrays import Floats, Ints
 
-SAMPLE = 64
-"""Messages that are read to learn the time at an offset."""
+SAMPLE, SMALLEST_SAMPLE = 4096, 64
+"""Messages that are read to learn the time at some offsets, in all and in each partition. Several batches,
+since one may be all of a producer whose clock is wrong."""
 SLACK_MS = 4 * BLUR_MS
 
 
@@ -25,9 +26,13 @@ class Stretch(NamedTuple):
 def read_times(reader: Consumer, starts: Offsets, ends: Offsets) -> dict[int, Stretch]:
     """For each partition that has messages in its range."""
     parts = [np.stack([b.partitions, b.offsets, b.milliseconds]) for b in read_range(reader, starts, ends)]
-    partitions, offsets, stamps = np.hstack([np.zeros((3, 0), np.int64), *parts])
+    table = np.hstack([np.zeros((3, 0), np.int64), *parts])
+    if not table.size:
+        return {}
+    partitions, offsets, stamps = table[:, table[0].argsort(kind="stable")]
+    times = timing_of(partitions, stamps).times
     return {
-        at: Stretch(offsets[partitions == at], timing_of(stamps[partitions == at]).times)
+        at: Stretch(offsets[partitions == at], times[partitions == at])
         for at in np.unique(partitions).tolist()
     }
 
@@ -41,8 +46,9 @@ class Extent:
         self.ends = consumer.ends(range(partitions))
 
     def sample(self, reader: Consumer, starts: Offsets) -> dict[int, Stretch]:
+        count = max(SAMPLE // len(self.ends), SMALLEST_SAMPLE)
         return read_times(
-            reader, starts, {at: min(start + SAMPLE, self.ends[at]) for at, start in starts.items()}
+            reader, starts, {at: min(start + count, self.ends[at]) for at, start in starts.items()}
         )
 
     def at_or_before(self, millisecond: float) -> Offsets:
@@ -56,7 +62,7 @@ class Extent:
         highs = lows | {
             at: self.ends[at]
             for at, sample in self.sample(reader, lows).items()
-            if np.median(sample.times) < millisecond - SLACK_MS
+            if np.quantile(sample.times, 0.1) < millisecond - SLACK_MS
         }
         while middles := {at: (low + highs[at]) // 2 for at, low in lows.items() if low < highs[at]}:
             samples = self.sample(reader, middles)

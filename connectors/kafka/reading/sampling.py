@@ -12,12 +12,13 @@ import numpy as np
 from connectors.codecs.encoding import Encoding
 from connectors.codecs.envelopes import rows_of
 from connectors.codecs.records import iso_time
-from connectors.kafka.clients.batch import Batch
+from connectors.kafka.clients.batch import Batch, Offsets
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
 from connectors.kafka.clients.failures import partitions_of
 from connectors.kafka.reading.codec import Parser, parser_for, why_unreadable
+from connectors.kafka.reading.history import whole_from
 from connectors.kafka.reading.merge import Merger
 from connectors.kafka.reading.ranges import read_range
 from connectors.kafka.reading.rewind import Extent
@@ -63,20 +64,34 @@ def topic_table(
         extent = Extent(consumer, partitions)
         starts = extent.beginnings if first is None else extent.at(first, consumer)
         ends = extent.ends if last is None else extent.at(last, consumer)
-        total = sum(max(ends[partition] - start, 0) for partition, start in starts.items())
+        asked, starts = _count(starts, ends), whole_from(extent, consumer, starts)
+        total = _count(starts, ends)
         messages = _thinned(read_range(consumer, starts, ends), MOST_ROWS / max(total, 1))
+    notes = []
+    if asked > total:
+        notes.append(
+            f"Left out the oldest {asked - total:,} messages: retention has deleted other partitions' "
+            "messages of that time."
+        )
     if not messages:
-        raise InputError(f"Topic {topic} has no messages in that range. Widen --since and --until.")
+        raise InputError(
+            " ".join([f"Topic {topic} has no messages in that range.", *notes, "Widen --since and --until."])
+        )
     rows, unreadable, rowless = _rows(messages, parse, time_column)
     if not rows or too_many_bad(unreadable, len(messages) - rowless):
         raise InputError(
             f"{unreadable:,} of {len(messages):,} messages of {topic} could not be read as "
             f"{encoding.format}. {why_unreadable(parse, messages.values) or 'Check --format.'}"
         )
-    notes = [f"Took {len(messages):,} of about {total:,} messages at random."] if total > MOST_ROWS else []
+    if total > MOST_ROWS:
+        notes.append(f"Took {len(messages):,} of about {total:,} messages at random.")
     if unreadable + rowless:
         notes.append(f"Left out {unreadable + rowless:,} unreadable messages and tombstones.")
     return rows, time_column or TIME_COLUMN, notes
+
+
+def _count(starts: Offsets, ends: Offsets) -> int:
+    return sum(max(ends[partition] - start, 0) for partition, start in starts.items())
 
 
 def _rows(
@@ -108,7 +123,7 @@ def _thinned(batches: Iterable[Batch], share: float) -> Batch:
             random, kept = lanes.setdefault(partition, (np.random.default_rng(partition), []))
             own = batch[batch.partitions == partition]
             kept.append(own[random.random(len(own)) < share])
-    merger = Merger()
+    merger = Merger(max(lanes, default=0) + 1)
     merger.expect(sorted(lanes))
     merger.add(Batch.join([part for _, kept in lanes.values() for part in kept]), now=0)
     return merger.release(behind=(), now=np.inf)

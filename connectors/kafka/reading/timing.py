@@ -1,4 +1,8 @@
-"""When each message of a partition probably happened, from timestamps that batching has blurred."""
+"""When each message probably happened, from timestamps that batching and wrong clocks have blurred.
+
+Offsets say in which order a partition's messages came, and timestamps how many came in each moment. So a
+timestamp counts only where it agrees with those around it, and need not stay with its own message.
+"""
 
 from typing import NamedTuple
 
@@ -7,51 +11,67 @@ import numpy as np
 from monitor.arrays import Floats, Ints
 
 BLUR_MS = 500
-"""Batching is taken to move an event by at most this long."""
-WILD_MS = 60_000
-"""A lone timestamp this far before both its neighbours is a mistake, such as 0, and not a slow clock."""
+"""Batching is taken to move an event by this long, unless more is seen."""
+LONGEST_LINGER_MS = 1500
+"""No producer is taken to hold a batch for longer. More disorder is a wrong clock, and more silence real."""
+MINORITY = 0.7
+"""Fast clocks count unless they stamp under this many messages for each of the others'. Far from 1/2 and 1,
+so that two or three equal producers do not tip the vote to and fro."""
+_APART = 2**44
+"""Milliseconds. Each partition is moved so far past the one before, and then all are handled as one."""
 
 
 class Timing(NamedTuple):
-    """Of some messages of one partition, in the order of their offsets."""
+    """An entry for each message."""
 
     times: Floats
-    """Rising milliseconds."""
+    """Milliseconds, rising within each partition."""
     runs: Ints
-    """The length of each message's run: a stretch whose timestamps are all one, or out of order."""
-    settled: float
-    """Further messages are not expected before this time."""
+    """The length of its run: a stretch whose timestamps are all one, or out of order. 1 if it is exact."""
+    spans: Ints
+    """The milliseconds over which its run is spread."""
+    disorder: int = 0
+    """The most milliseconds by which a trusted timestamp is out of order."""
 
 
-def timing_of(milliseconds: Ints, floor: float = -np.inf) -> Timing:
-    """The timestamps sorted, since producers' batches overlap. Where clocks disagree, the slowest counts.
-
-    `floor` is the earliest time that the messages before these leave possible.
-    """
-    stamps = milliseconds.astype(np.float64)
-    own, neighbour = stamps[1:-1], np.minimum(stamps[:-2], stamps[2:])
-    stamps[1:-1] = np.where(own < neighbour - WILD_MS, neighbour, own)
-    # Time may also go back for good, as in a backfill.
-    if stamps[-1] >= floor:
-        stamps = np.maximum(stamps, np.floor(floor))
-    slowest = np.minimum.accumulate(stamps[::-1])[::-1]
-    times, runs = _spread(slowest, stamps)
-    # The next batch may be a slower producer's, and move the last run or two back.
-    unsettled = 2 * int(runs.max())
-    settled = slowest.item(-unsettled) if unsettled <= len(times) else -np.inf
-    if (slowest < stamps).any():
-        ordered = np.sort(np.minimum(stamps, np.floor(times) + BLUR_MS))
-        times, _ = _spread(ordered, ordered)
-    return Timing(times, runs, settled)
+def timing_of(partitions: Ints, milliseconds: Ints) -> Timing:
+    """Of one or more messages, in the order of partitions and then of offsets."""
+    shifts = partitions * _APART
+    stamps = np.minimum(milliseconds, _APART // 4) + shifts
+    if (stamps[1:] >= stamps[:-1]).all():
+        return _spread(stamps, shifts)
+    # The median of three, which does away with a lone mistake such as 0.
+    before, after = stamps[:-2], stamps[2:]
+    stamps[1:-1] = stamps[1:-1].clip(np.minimum(before, after), np.maximum(before, after))
+    rough = _spread(clock := _prevailing_clock(stamps), shifts)
+    errors = np.abs(stamps - clock)
+    is_trusted = errors <= LONGEST_LINGER_MS
+    ordered = np.sort(np.where(is_trusted, stamps, rough.times.astype(np.int64) + shifts))
+    return rough._replace(times=_spread(ordered, shifts).times, disorder=int(errors[is_trusted].max()))
 
 
-def _spread(rising: Floats, stamps: Floats) -> tuple[Floats, Ints]:
-    """Spreads each tie evenly up to the next time, but not far past its `stamps`. Also gives the runs."""
-    firsts = np.flatnonzero(np.diff(rising, prepend=-np.inf))
-    starts, sizes = rising[firsts], np.diff(firsts, append=len(rising))
-    ends = np.minimum(np.append(starts[1:], starts[-1] + 1), np.maximum.reduceat(stamps, firsts) + BLUR_MS)
-    spans, ranks = ends - starts, np.arange(len(rising)) - firsts.repeat(sizes)
+def _prevailing_clock(stamps: Ints) -> Ints:
+    """The fastest clock or the slowest, whichever fewer timestamps disagree with. One for all partitions."""
+    fastest, slowest = np.maximum.accumulate(stamps), np.minimum.accumulate(stamps[::-1])[::-1]
+    late, ahead = (
+        np.count_nonzero(fastest - stamps > LONGEST_LINGER_MS),
+        np.count_nonzero(stamps - slowest > LONGEST_LINGER_MS),
+    )
+    return slowest if ahead < MINORITY * late else fastest
+
+
+def _spread(rising: Ints, shifts: Ints) -> Timing:
+    """Spreads each tie evenly up to the next time."""
+    edges = np.concatenate([[True], rising[1:] != rising[:-1], [True]]).nonzero()[0]
+    firsts, sizes = edges[:-1], edges[1:] - edges[:-1]
+    starts = rising[firsts]
+    steps = np.concatenate([[_APART], starts[1:] - starts[:-1], [_APART]])
+    is_edge = steps > _APART // 2
+    steps[is_edge] = 1
     # Messages of one millisecond, with others in the one before and the one after, are stamped exactly.
-    steps = np.diff(starts, prepend=-np.inf, append=np.inf)
-    runs = np.where(steps[:-1] + steps[1:] > 2, sizes, 1)
-    return rising + (ranks * spans.repeat(sizes) + 0.5) / sizes.repeat(sizes), runs.repeat(sizes)
+    # A partition's first ones may have had theirs released.
+    is_run = (steps[:-1] + steps[1:] > 2) | is_edge[1:]
+    spans = np.minimum(steps[1:], LONGEST_LINGER_MS).repeat(sizes)
+    ranks = np.arange(len(rising)) - firsts.repeat(sizes)
+    times = (rising - shifts) + (ranks * spans + 0.5) / sizes.repeat(sizes)
+    return Timing(times, np.where(is_run, sizes, 1).repeat(sizes), spans)

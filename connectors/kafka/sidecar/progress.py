@@ -1,6 +1,7 @@
 """Where the group left off in a replica's partitions, and what there is to commit since."""
 
 import logging
+from collections.abc import Callable
 
 from connectors.kafka.clients.batch import Offsets
 from connectors.kafka.clients.client import Commit, Commits, Consumer, Topic
@@ -8,6 +9,8 @@ from connectors.kafka.reading.rewind import Extent
 from monitor.arrays import Ints
 
 log = logging.getLogger(__name__)
+
+RECREATED = "The input topic was deleted and created again. Deciding it from its start."
 
 
 class StartOffsets:
@@ -22,20 +25,30 @@ class StartOffsets:
     def has_joined(self) -> bool:
         return self._topic_id is not None
 
-    def commit(self, member: Consumer, topic: Topic, owned: list[int]) -> None:
-        """Call after each rebalance, before the group's offsets are read."""
+    def commit(
+        self, member: Consumer, topic: Topic, owned: list[int], was_recreated: Callable[[], bool] = bool
+    ) -> None:
+        """Call after each rebalance, before the group's offsets are read.
+
+        `was_recreated` is asked of a group without offsets, since Kafka deletes them with their topic.
+        """
         every = range(topic.partitions)
         is_recreated = self.has_joined and topic.id != self._topic_id
         committed = member.committed(every)
         starts: Offsets = {}
         if is_recreated:
-            log.warning("The input topic was deleted and created again. Deciding it from its start.")
+            log.warning(RECREATED)
             # Kafka drops a deleted topic's offsets, but any replica may have committed old ones since.
             suspect = {*self._owned, *owned}
             starts = member.beginnings([at for at in every if at in suspect or at not in committed])
-        elif owned and not committed:
+        elif owned and not committed and self._skips_the_past:
             # For the other replicas too, or they would take their partitions for new ones.
-            starts = member.ends(every) if self._skips_the_past else {}
+            if was_recreated():
+                log.warning(RECREATED)
+                starts = member.beginnings(every)
+            elif not (committed := member.committed(every)):
+                # Asked again: another replica's first decisions hide that the topic is new.
+                starts = member.ends(every)
         if starts:
             member.commit({at: Commit(offset) for at, offset in starts.items()})
         self._skips_the_past &= not (committed or starts)

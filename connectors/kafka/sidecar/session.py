@@ -4,7 +4,9 @@ import copy
 import threading
 import time
 from contextlib import AbstractContextManager, ExitStack
+from operator import itemgetter
 
+from connectors.codecs.parsing import parse
 from connectors.kafka.clients.batch import Batch
 from connectors.kafka.clients.client import Consumer, KafkaTrouble, library_of
 from connectors.kafka.clients.connection import Connection
@@ -16,6 +18,8 @@ from connectors.kafka.sidecar.job import Job
 
 PROBE_EVERY = 5.0
 """Seconds. To a reader, a dead cluster looks like an idle topic."""
+EDGE = 8
+"""Offsets of each partition, of which transaction markers take some."""
 
 
 class Session:
@@ -65,6 +69,33 @@ class Session:
         with self.open(self._job.input_topic) as reader:
             extent = Extent(reader, self.partitions[self._job.input_topic])
             return Batch.join([read_edge(reader, extent, count, newest=new) for new in (False, True)])
+
+    def input_was_recreated(self) -> bool:
+        """Whether the output's last decision on this input is of an earlier topic of the same name."""
+        job, extent = self._job, self.extent()
+        rights = self._admin.topic(job.output_topic).rights
+        if any(extent.beginnings.values()) or (rights and "READ" not in rights):
+            return False
+        with self.open(job.output_topic) as reader:
+            outputs = Extent(reader, self.partitions[job.output_topic])
+            newest = read_edge(reader, outputs, EDGE * len(outputs.ends), newest=True)
+        decisions = [
+            (millisecond, record.get("partition"), record.get("offset"))
+            for millisecond, record in zip(
+                newest.milliseconds.tolist(), map(parse, newest.values), strict=True
+            )
+            if isinstance(record, dict) and record.get("topic") == job.input_topic
+        ]
+        if not decisions:
+            return False
+        decided_at, partition, offset = max(decisions, key=itemgetter(0))
+        if type(partition) is not int or type(offset) is not int:
+            return False
+        if offset >= extent.ends.get(partition, 0):
+            return True
+        with self.open(job.input_topic) as reader:
+            oldest = read_edge(reader, extent, len(extent.ends), newest=False)
+        return bool(oldest) and bool(oldest.milliseconds.min() > decided_at)
 
     def probe(self, *, now: bool = False) -> None:
         if now or time.monotonic() - self._probed_at >= PROBE_EVERY:

@@ -35,7 +35,7 @@ class Consumer:
         self._limit = ReadLimit(len, Message.partition)
         self._starts: Offsets = {}
         self._paused: set[int] = set()
-        self._is_tuned = self._is_behind = False
+        self._follows_input = self._is_behind = False
         self._fetch_size = FetchSize()
 
     @cached_property
@@ -58,8 +58,9 @@ class Consumer:
             # The default sleeps for a second whenever the queue is full, which starves a backlog.
             "fetch.queue.backoff.ms": 5,
         }
-        if self._is_tuned:
+        if self._follows_input:
             own |= {"statistics.interval.ms": REPORT_MS, "stats_cb": self._fetch_size.report}
+            own["auto.offset.reset"] = "error"
         return connect(library.Consumer, self._connection, own)
 
     def beginnings(self, partitions: Collection[int]) -> Offsets:
@@ -74,8 +75,8 @@ class Consumer:
             found = _answered(self._native.offsets_for_times(asked, timeout=TIMEOUT)) if asked else []
         return {place.partition: place.offset for place in found}
 
-    def tune_fetches(self) -> None:
-        self._is_tuned = True
+    def follow_input(self) -> None:
+        self._follows_input = True
 
     def assign(self, starts: Offsets) -> None:
         self._starts, self._paused = dict(starts), set()

@@ -1,30 +1,57 @@
-"""How much confluent-kafka may fetch at once. It decompresses all of a fetch before it hands over any."""
+"""How much confluent-kafka may fetch at once.
 
-import json
+It decompresses all of a fetch before it hands over any, and has no setting that bounds the result. So only a
+small fetch is safe on every backlog, and fetches grow only where round trips would starve the reader.
+"""
+
+import math
+
+import msgspec
 
 SMALL = 32 * 1024
 """From each broker. zstd can expand it 5,000 times."""
 LARGE = 1024 * 1024
-"""Small fetches cost CPU, and limit a reader to 32 kB for each round trip."""
+DISTANT_US = 3000
+"""The round trip from which small fetches give less than 10 MB a second."""
 ONE_BATCH = 1000
 """The smallest fetch that the library allows. A broker always gives one whole batch."""
 LARGE_MESSAGE = 8 * 1024
 """A backlog of messages this large is fetched by the batch, or each pause would waste most of a fetch."""
-LITTLE_COMPRESSION, MUCH_COMPRESSION = 2, 4
+LITTLE_COMPRESSION, MUCH_COMPRESSION = 8, 16
 """Ratios below which fetches grow and above which they shrink. Apart, since a change needs a reconnect."""
 REPORT_MS = 250
 
 
+class _RoundTrips(msgspec.Struct):
+    min: int
+    cnt: int
+
+
+class _Broker(msgspec.Struct):
+    rtt: _RoundTrips
+
+
+class _Report(msgspec.Struct):
+    rx_bytes: int
+    rxmsg_bytes: int
+    brokers: dict[str, _Broker]
+
+
 class FetchSize:
-    """Fetches are small until a backlog has shown that it hardly expands."""
+    """Fetches are small, but for a backlog on distant brokers that has shown that it expands little."""
 
     def __init__(self) -> None:
         self.bytes = SMALL
-        self._reports: list[str] = []
+        self._reports: list[_Report] = []
+        self._round_trip_us = math.inf
+        """The shortest so far, since a busy broker or a fetch that waits for events takes longer."""
 
     def report(self, statistics: str) -> None:
         """Takes the library's statistics, every REPORT_MS."""
-        self._reports = [*self._reports[-1:], statistics]
+        report = msgspec.json.decode(statistics, type=_Report)
+        self._reports = [*self._reports[-1:], report]
+        times = [broker.rtt.min for broker in report.brokers.values() if broker.rtt.cnt]
+        self._round_trip_us = min([self._round_trip_us, *times])
 
     def update(self, message_bytes: int, *, is_behind: bool, has_paused: bool) -> bool:
         """Whether the size has changed. Reports must then come from a new connection."""
@@ -34,7 +61,7 @@ class FetchSize:
         elif (is_behind or self.bytes == LARGE) and (ratio := self._compression()):
             if self.bytes == ONE_BATCH and message_bytes >= LARGE_MESSAGE:
                 wanted = ONE_BATCH
-            elif ratio < LITTLE_COMPRESSION:
+            elif ratio < LITTLE_COMPRESSION and self._round_trip_us >= DISTANT_US:
                 wanted = LARGE
             elif ratio > MUCH_COMPRESSION or self.bytes == ONE_BATCH:
                 wanted = SMALL
@@ -47,7 +74,6 @@ class FetchSize:
         """Between the last two reports, once. None where most bytes may be empty answers and metadata."""
         if len(self._reports) < 2:
             return None
-        before, after = map(json.loads, self._reports)
-        del self._reports[0]
-        received, expanded = (after[name] - before[name] for name in ("rx_bytes", "rxmsg_bytes"))
-        return float(expanded / max(received, 1)) if expanded >= 2 * SMALL else None
+        before, after = self._reports.pop(0), self._reports[0]
+        expanded = after.rxmsg_bytes - before.rxmsg_bytes
+        return expanded / max(after.rx_bytes - before.rx_bytes, 1) if expanded >= 2 * SMALL else None

@@ -32,6 +32,7 @@ class Consumer(ConsumerRebalanceListener):
         self._connection, self._topic, self._group = connection, topic, group
         self._membership: client.Membership | None = None
         self._limit = ReadLimit(attrgetter("serialized_value_size"), attrgetter("partition"))
+        self._offset_reset = "earliest"
         self._positions: Offsets = {}
         """As far as is known, and the longest unconfirmed first."""
 
@@ -42,7 +43,7 @@ class Consumer(ConsumerRebalanceListener):
             "session_timeout_ms": client.SESSION_MS,
             "heartbeat_interval_ms": client.HEARTBEAT_MS,
             "enable_auto_commit": False,
-            "auto_offset_reset": "earliest",
+            "auto_offset_reset": self._offset_reset,
             "isolation_level": "read_committed",
             "max_partition_fetch_bytes": client.FETCH_BYTES,
             "fetch_max_bytes": 16 * client.FETCH_BYTES,
@@ -65,8 +66,9 @@ class Consumer(ConsumerRebalanceListener):
             found = ask(places, timeout_ms=TIMEOUT_MS)
         return {place.partition: getattr(at, "offset", at) for place, at in found.items() if at is not None}
 
-    def tune_fetches(self) -> None:
-        """One size fits all, since the library decompresses a batch only when it is read."""
+    def follow_input(self) -> None:
+        """One size of fetch fits all, since the library decompresses a batch only when it is read."""
+        self._offset_reset = "none"
 
     def assign(self, starts: Offsets) -> None:
         # Assigning over an assignment would keep its pauses and high-water marks.

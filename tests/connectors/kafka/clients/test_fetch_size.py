@@ -1,4 +1,4 @@
-"""confluent's fetches grow only on a backlog that hardly expands."""
+"""confluent's fetches grow only on a distant backlog that expands little."""
 
 import json
 import time
@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from connectors.kafka.clients.client import library_of
+from connectors.kafka.clients.confluent import fetch_size
 from connectors.kafka.clients.confluent.fetch_size import LARGE, ONE_BATCH, SMALL, FetchSize
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
@@ -16,17 +17,25 @@ from tests.support.harness import payments, produce
 MEGABYTE = 10**6
 
 
-def size_after(size, received, expanded, message_bytes=400, is_behind=True, has_paused=False):
+def size_after(size, received, expanded, message_bytes=400, is_behind=True, has_paused=False, trip_us=30_000):
+    brokers = {"idle": {"rtt": {"min": 0, "cnt": 0}}, "leader": {"rtt": {"min": trip_us, "cnt": 8}}}
     for share in (0, 1):
-        size.report(json.dumps({"rx_bytes": share * received, "rxmsg_bytes": share * expanded}))
+        size.report(
+            json.dumps({"rx_bytes": share * received, "rxmsg_bytes": share * expanded, "brokers": brokers})
+        )
     size.update(message_bytes, is_behind=is_behind, has_paused=has_paused)
     return size.bytes
 
 
 def test_the_size_follows_the_compression_without_flapping():
     size = FetchSize()
-    sizes = [size_after(size, MEGABYTE, int(ratio * MEGABYTE)) for ratio in (3, 0.9, 3, 50, 3, 1.5)]
+    sizes = [size_after(size, MEGABYTE, int(ratio * MEGABYTE)) for ratio in (12, 0.9, 12, 50, 12, 5)]
     assert sizes == [SMALL, LARGE, LARGE, SMALL, SMALL, LARGE]
+
+
+def test_near_brokers_get_small_fetches_though_they_are_slow_for_a_while():
+    size = FetchSize()
+    assert [size_after(size, MEGABYTE, MEGABYTE, trip_us=us) for us in (400, 30_000)] == [SMALL, SMALL]
 
 
 def test_live_or_idle_traffic_says_nothing_of_a_backlog():
@@ -37,23 +46,26 @@ def test_live_or_idle_traffic_says_nothing_of_a_backlog():
 def test_fetches_shrink_before_the_next_backlog_if_live_traffic_turns_compressed():
     size = FetchSize()
     assert size_after(size, MEGABYTE, MEGABYTE) == LARGE
-    assert size_after(size, MEGABYTE, 10 * MEGABYTE, is_behind=False) == SMALL
+    assert size_after(size, MEGABYTE, 50 * MEGABYTE, is_behind=False) == SMALL
 
 
 def test_large_messages_come_by_the_batch_from_a_pause_until_they_are_small_again():
     size = FetchSize()
     assert size_after(size, MEGABYTE, MEGABYTE, message_bytes=20_000, has_paused=True) == ONE_BATCH
     assert size_after(size, MEGABYTE, MEGABYTE, message_bytes=20_000) == ONE_BATCH
-    assert size_after(size, MEGABYTE, 3 * MEGABYTE) == SMALL
+    assert size_after(size, MEGABYTE, 12 * MEGABYTE) == SMALL
 
 
 @pytest.mark.parametrize(("compression", "expected"), [("none", LARGE), ("zstd", SMALL)])
-def test_a_backlog_is_read_whole_and_once_through_a_change_of_size(apache_kafka, compression, expected):
+def test_a_backlog_is_read_whole_and_once_through_a_change_of_size(
+    apache_kafka, monkeypatch, compression, expected
+):
+    monkeypatch.setattr(fetch_size, "DISTANT_US", 0)
     topic, events = apache_kafka.topic(), [event | {"pad": "x" * 1000} for event in payments(12_000, seed=1)]
     produce(apache_kafka, topic, events, **{"compression.type": compression, "batch.size": 16_384})
     connection = Connection(bootstrap_servers=apache_kafka.address, client="confluent")
     with closing(library_of(connection).Consumer(connection, topic, "unused")) as reader:
-        reader.tune_fetches()
+        reader.follow_input()
         reader.assign(dict.fromkeys(range(4), 0))
         ends, read, deadline = reader.ends(range(4)), [], time.monotonic() + PATIENCE
         while sum(map(len, read)) < len(events):

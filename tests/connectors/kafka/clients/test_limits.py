@@ -20,11 +20,25 @@ from tests.support.harness import payments, produce, read
 EVENT_HUBS_REQUEST = 1_046_528
 
 
-@pytest.fixture(scope="module", params=[(64, 20_000, 16_000), (4, 100_000, 6000)], ids=["wide", "large"])
+@pytest.fixture(
+    scope="module",
+    params=[(64, 20_000, 16_000, 0), (4, 100_000, 6000, 60_000)],
+    ids=["wide", "large after plain"],
+)
 def backlog(apache_kafka, request):
-    """320 or 600 MB of padded events, in a few megabytes of zstd."""
-    partitions, padding, count = request.param
+    """320 or 600 MB of padded events in a few megabytes of zstd, after any that are not compressed."""
+    partitions, padding, count, plain = request.param
     topic, start = apache_kafka.topic(partitions), int(time.time() - 600) * 1000
+    events = [json.dumps(event | {"pad": "x" * 300}) for event in payments(plain, seed=2)]
+    for at in range(partitions if plain else 0):
+        produce(
+            apache_kafka,
+            topic,
+            events[at::partitions],
+            start=start / 1000 - 60,
+            partition=at,
+            **{"batch.size": 16_384},
+        )
     producer = Producer(
         {"bootstrap.servers": apache_kafka.address, "compression.type": "zstd", "linger.ms": 1000}
     )
@@ -37,7 +51,7 @@ def backlog(apache_kafka, request):
                 topic, json.dumps(events[at])[:-1].encode() + pad, None, partition, timestamp=start + at
             )
         assert producer.flush(PATIENCE) == 0
-    return topic, count
+    return topic, count + plain
 
 
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="reads the peak memory from /proc")

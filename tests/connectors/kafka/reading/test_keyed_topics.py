@@ -1,6 +1,7 @@
 """A healthy topic keyed by a feature is quiet however Kafka batched, trimmed or stamped it."""
 
 import json
+import signal
 import time
 from collections import Counter
 from functools import partial
@@ -9,11 +10,13 @@ import numpy as np
 import pytest
 from confluent_kafka import Producer
 
+from connectors.codecs.encoding import JSON
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
 from connectors.kafka.reading.history import history
 from connectors.kafka.reading.rewind import Extent
+from connectors.kafka.reading.sampling import topic_table
 from tests.support.broker import PATIENCE, wait_until
 from tests.support.harness import COUNTRIES, payments, produce
 
@@ -48,6 +51,35 @@ def test_partitions_that_retention_has_trimmed_unevenly(deployment):
     deployment.produce(events, start=start)
     deployment.broker.trim(deployment.input, {0: 2500, 1: 10, 2: 1000})
     assert_quiet_until_one_key_surges(deployment, deployment.start(), start + 12)
+
+
+def test_retention_that_overtakes_a_running_reader_is_logged_and_is_no_drift(deployment):
+    start = time.time() - 600
+    deployment.produce(payments(2000, seed=1), start=start)
+    replica = deployment.start()
+    deployment.wait_until_decided()
+    replica.signal(signal.SIGSTOP)
+    # The fetch that is under way takes these, and so the next is for offsets that are then gone.
+    deployment.produce(payments(100, seed=2), start=start + 2)
+    deployment.produce(payments(12_000, seed=3), start=start + 2.1)
+    deployment.broker.trim(deployment.input, {0: 4000})
+    replica.signal(signal.SIGCONT)
+    replica.wait_until(lambda: "Partition 0 no longer holds offset" in replica.log, "the loss is logged")
+    replica.wait_until(lambda: deployment.committed() == 14_100, "the rest is decided")
+    assert (deployment.alert_states(), replica.metric("demur_drift_active")) == ([], 0)
+
+
+def test_fit_leaves_out_the_time_that_only_some_partitions_still_hold(apache_kafka, client):
+    topic, connection = (
+        apache_kafka.topic(),
+        Connection(bootstrap_servers=apache_kafka.address, client=client),
+    )
+    produce(apache_kafka, topic, payments(8000, seed=1), start=time.time() - 600)
+    apache_kafka.trim(topic, {0: 1600})
+    rows, _, notes = topic_table(connection, JSON, None, topic=topic, group="g", since=None, until=None)
+    assert len(rows) == pytest.approx(4000, rel=0.05)
+    assert np.mean([row["country"] == "PT" for row in rows]) == pytest.approx(0.4, abs=0.03)
+    assert "retention has deleted" in notes[0]
 
 
 def with_one_stamped_ahead(write, start):

@@ -3,7 +3,8 @@ import pytest
 
 from connectors.kafka.clients.batch import MESSAGE_OVERHEAD, Batch
 from connectors.kafka.reading import merge
-from connectors.kafka.reading.merge import GRACE, Merger
+from connectors.kafka.reading.arrivals import DORMANT_AFTER, GRACE
+from connectors.kafka.reading.merge import Merger
 from connectors.kafka.reading.token_bucket import BURST, LEARN_RATE, TokenBucket
 
 SHARES = (0.5, 0.3, 0.15, 0.05)
@@ -26,7 +27,7 @@ def topic(count, per_millisecond, seed):
 
 def drain(lanes, seed):
     """Read a backlog in random runs, as a client would. Gives what was released, and the most held."""
-    random, merger = np.random.default_rng(seed), Merger()
+    random, merger = np.random.default_rng(seed), Merger(len(lanes))
     merger.expect(range(len(lanes)))
     read, released, paused, most_held = [0] * len(lanes), [], set(), 0
     while behind := {at for at, lane in enumerate(lanes) if read[at] < len(lane)}:
@@ -80,18 +81,34 @@ def test_memory_is_bounded_even_when_all_timestamps_are_equal(monkeypatch, per_m
 
 
 def test_live_events_are_decided_at_once_and_learned_when_the_other_partitions_have_had_their_say():
-    merger = Merger()
+    merger = Merger(2)
     merger.expect([0, 1])
     merger.add(batch_of([0, 0], [0, 1], [10, 30]), now=100)
     assert not merger.release((), now=100)
-    assert merger.early((), np.array([1, 0])).offsets.tolist() == [1]
-    assert not merger.early({1}, np.array([0, 0]))
+    assert merger.early(np.array([1, 0]), now=100).offsets.tolist() == [1]
+    assert not merger.release({1}, now=100)
+    assert not merger.early(np.array([0, 0]), now=100)
     merger.add(batch_of([1], [0], [20]), now=100.1)
     assert merger.release((), now=100 + GRACE).milliseconds.tolist() == [10, 20, 30]
 
 
+def test_a_burst_waits_to_be_learned_from_but_the_steady_traffic_after_it_does_not():
+    merger, undecided, decided_early = Merger(2), np.zeros(2, int), []
+    merger.expect([0, 1])
+    merger.add(batch_of([0] * 5000, range(5000), range(5000)), now=0)
+    assert not merger.early(undecided, now=0)
+    for turn in range(1, 151):
+        offsets, now = range(4900 + 100 * turn, 5000 + 100 * turn), turn / 100
+        merger.add(batch_of([0] * 100, offsets, offsets), now)
+        merger.release((), now).advance(undecided)
+        (early := merger.early(undecided, now)).advance(undecided)
+        decided_early.append(len(early))
+    assert decided_early[:45] == [0] * 45
+    assert decided_early[-45:] == [100] * 45
+
+
 def test_an_empty_partition_delays_learning_only_until_it_is_known_to_be_dormant():
-    merger, count = Merger(), merge.DORMANT_AFTER
+    merger, count = Merger(2), DORMANT_AFTER
     merger.expect([0, 1])
     merger.add(batch_of([0] * count, range(count), range(count)), now=0)
     assert not merger.release((), now=0)

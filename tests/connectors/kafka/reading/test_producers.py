@@ -23,11 +23,15 @@ class Producers:
     log_append_time: bool = False
     skew_ms: int = 0
     """Of the first producer's clock."""
+    share: float | None = None
+    """Of the events that the first producer writes, if not an equal one."""
 
     def write(self, random, keys):
         """Each partition's log, with the events' numbers as values, and when each message was appended."""
         happened = 10**12 + random.exponential(1000 / self.rate, len(keys)).cumsum()
         writers = random.integers(self.count, size=len(keys))
+        if self.share is not None:
+            writers = np.where(random.random(len(keys)) < self.share, 0, writers % (self.count - 1) + 1)
         appended, open_until = np.zeros(len(keys)), {}
         for at, batch in enumerate(zip(writers.tolist(), keys.tolist(), strict=True)):
             if happened[at] > open_until.get(batch, 0):
@@ -45,11 +49,11 @@ class Producers:
 
 
 def read_live(logs, _random):
-    merger, released = Merger(), []
+    merger, released = Merger(4), []
     merger.expect(range(4))
     first, last = min(times[0] for _, times in logs), max(times[-1] for _, times in logs)
     read = [0] * 4
-    for now in np.arange(first, last + 2, 0.02):
+    for now in np.arange(first, last + 3, 0.02):
         for at, (log, appended) in enumerate(logs):
             if (end := appended.searchsorted(now)) > read[at]:
                 merger.add(log[read[at] : end], now)
@@ -59,7 +63,7 @@ def read_live(logs, _random):
 
 
 def read_backlog(logs, random, learned_from=None):
-    merger, released = Merger(), []
+    merger, released = Merger(4), []
     merger.expect(range(4))
     unread = {at: log for at, (log, _) in enumerate(logs)}
     while unread:
@@ -102,6 +106,14 @@ KINDS = [
     Producers(2000, 100, skew_ms=-300),
     Producers(10_000, 5, skew_ms=-2000),
     Producers(2000, 100, skew_ms=3_000_000),
+    Producers(2000, 400, log_append_time=True),
+    Producers(2000, 1000, log_append_time=True),
+    Producers(2000, 1000, count=1),
+    Producers(5000, 1000, count=2),
+    Producers(2000, 100, skew_ms=-90_000),
+    Producers(5000, 20, skew_ms=-1200),
+    Producers(2000, 5, skew_ms=-2000, share=0.01),
+    Producers(5000, 100, skew_ms=600_000, share=0.02),
 ]
 
 
@@ -111,8 +123,8 @@ def test_batching_raises_no_alert_and_a_real_surge_of_one_key_does(fitted, produ
     assert alerts_of(fitted, producers, read, seed=1) == ()
     first = alerts_of(fitted, producers, read, seed=2, surge=True)[0]
     assert "country" in first.features
-    # The shuffle may show the surge up to half a second early, and a partition's last batch as much again.
-    assert SURGE.start - producers.rate < first.index < SURGE.start + 2000
+    # The shuffle may show the surge early by a second, or by a few of the longest lingers.
+    assert SURGE.start - producers.rate * max(1, producers.linger_ms / 200) < first.index < SURGE.start + 2000
 
 
 @pytest.mark.parametrize("log_append_time", [False, True])

@@ -11,7 +11,7 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 from connectors.cli import main
 from connectors.codecs.encoding import Encoding
 from connectors.kafka.reading.codec import parser_for, why_unreadable
-from tests.connectors.kafka.reading.test_registry import AVRO, EVENT, framed
+from tests.connectors.kafka.reading.test_registry import AVRO, EVENT, framed, valid_among
 from tests.support.broker import why_unavailable
 from tests.support.harness import payments
 from tests.support.registry import apicurio
@@ -56,6 +56,15 @@ def test_a_schema_under_another_subject_and_one_of_another_type(url):
     assert parser_for(Encoding(format="json-schema", registry_url=url), "json")(message) == {"a": 1}
     as_avro = parser_for(Encoding(format="avro", registry_url=url), "json")
     assert "is of type JSON. Check --format" in why_unreadable(as_avro, [message])
+
+
+def test_a_flood_of_unknown_ids_is_answered_from_the_subject_s_versions(url):
+    topic = uuid.uuid4().hex
+    parse = parser_for(Encoding(format="avro", registry_url=url), topic)
+    junk = [framed(1000 + at, b"x") for at in range(3000)]
+    assert valid_among(parse, [writer(url, topic, AVRO)(EVENT), *junk]) == [0]
+    assert valid_among(parse, [writer(url, topic, AVRO | {"name": "Renamed"})(EVENT)]) == [0]
+    assert len(parse.expect_new_schemas.__self__._ids_by_version) == 2
 
 
 def test_a_schema_that_refers_to_another(url):

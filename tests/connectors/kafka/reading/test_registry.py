@@ -10,6 +10,7 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import fastavro
+import numpy as np
 import pytest
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.error import SchemaRegistryError
@@ -25,11 +26,14 @@ from google.protobuf import (
 
 from connectors.cli import main
 from connectors.codecs.encoding import Encoding
+from connectors.codecs.json_events import JsonDecoder
 from connectors.codecs.protobuf import fields_of, message_class
+from connectors.kafka.clients.batch import Batch
 from connectors.kafka.clients.client import KafkaTrouble
 from connectors.kafka.reading import framed as framed_module
-from connectors.kafka.reading.codec import parser_for, why_unreadable
+from connectors.kafka.reading.codec import decode, parser_for, why_unreadable
 from monitor import InputError
+from monitor.schema.schema import Feature, Kind, Schema
 from tests.support.broker import free_ports
 from tests.support.harness import payments
 
@@ -73,6 +77,9 @@ class Registry(BaseHTTPRequestHandler):
         )
         if not schema_id.isdecimal() or int(schema_id) >= 2**31:
             status, body = 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
+        if versions := self.server.subjects.get(subject := "".join(schema_id.split("/")[2:3])):
+            version = schema_id.removeprefix(f"/subjects/{subject}/versions").lstrip("/")
+            status, body = 200, {"id": versions[int(version)]} if version else list(versions)
         if self.headers["Authorization"] != "Basic " + base64.b64encode(b"reader:loquat-3").decode():
             status, body = 401, {"error_code": 401, "message": "Unauthorized"}
         if self.server.fault:
@@ -98,6 +105,7 @@ def registry(monkeypatch):
     with ThreadingHTTPServer(("127.0.0.1", 0), Registry) as server:
         server.fault, server.asked, server.was_rushed = None, [], False
         server.limited_every, server.retry_after, server.closed_until = math.inf, 1, 0
+        server.subjects = {}
         server.options = {
             "registry_url": f"http://127.0.0.1:{server.server_port}",
             "registry_username": "reader",
@@ -240,9 +248,35 @@ def test_unknown_ids_and_a_rate_limit_hold_up_no_event_for_long(deployment, regi
     replica = deployment.start(format="avro", **registry.options)
     deployment.wait_until_decided()
     assert [decision["reason"] for decision in deployment.decisions()].count("invalid_event") == 300
-    # With the subject and without, and one again after the pause.
-    assert (len(registry.asked), registry.was_rushed) == (1 + 2 * 100 + 1, False)
+    # With the subject and without, one again after the pause, and one for a list that this registry lacks.
+    assert (len(registry.asked), registry.was_rushed) == (1 + 2 * 100 + 1 + 1, False)
     assert [replica.log.count(f"has no schema {1000 + at}.") for at in range(100)] == [1] * 100
+
+
+def valid_among(parse, messages):
+    nothing = [None] * len(messages)
+    batch = Batch.of(len(messages), *[range(len(messages))] * 3, nothing, messages, nothing)
+    decoder = JsonDecoder(Schema((Feature("amount", Kind.NUMERIC),)))
+    return np.flatnonzero(decode(decoder, parse, batch).events.valid).tolist()
+
+
+def test_thousands_of_unknown_ids_cost_few_requests_and_hide_no_new_schema(registry, monkeypatch):
+    registry.subjects["payments-value"] = {1: 1}
+    parse = parser_for(Encoding(format="avro", **registry.options), "payments")
+    junk = [framed(1000 + at, b"x") for at in range(6000)]
+    assert valid_among(parse, [avro(EVENT), *junk[:3000]]) == [0]
+    monkeypatch.setitem(SCHEMAS, "5", SCHEMAS["1"])
+    registry.subjects["payments-value"][2] = 5
+    assert valid_among(parse, [*junk[3000:], framed(5, avro(EVENT)[5:])]) == [3000]
+    assert len(registry.asked) < 150
+
+
+def test_each_id_is_asked_for_where_producers_use_other_subjects(registry, monkeypatch):
+    registry.subjects["payments-value"] = {1: 2}
+    monkeypatch.setitem(SCHEMAS, "5", SCHEMAS["1"])
+    parse = parser_for(Encoding(format="avro", **registry.options), "payments")
+    junk = [framed(1000 + at, b"x") for at in range(100)]
+    assert valid_among(parse, [avro(EVENT), *junk, framed(5, avro(EVENT)[5:])]) == [0, 101]
 
 
 def test_a_long_retry_after_is_trouble_and_is_kept(registry):
