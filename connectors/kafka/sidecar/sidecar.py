@@ -141,7 +141,7 @@ class Sidecar:
     def _start(self, owned: list[int]) -> None:
         job, session, settings = self._job, self._session, self._pipeline.monitor.settings
         session.probe(now=True)
-        self._start_offsets.commit(session.member, session.input, owned)
+        self._start_offsets.commit(session.member, session.input, owned, session.input_was_recreated)
         # In this order, or an offset could lie beyond its partition's end.
         committed, extent = session.member.committed(owned) if owned else {}, session.extent()
         self._progress = Progress(owned, committed, extent)
