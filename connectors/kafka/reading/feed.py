@@ -23,6 +23,8 @@ HELD_WAIT = 0.1
 """The wait while messages are held for their turn."""
 FETCH_WAIT = 0.002
 """The wait while a fetch may be on its way to the other reader."""
+LEARN_EVERY = 0.05
+"""Seconds between merges while events are decided ahead of learning. A merge costs as much as a turn."""
 STALL = 3.0
 """Seconds after which a partition that has messages but delivers none stops holding up the others."""
 NEVER = np.iinfo(np.int64).max
@@ -63,6 +65,7 @@ class Feed:
         self._fetched_at = time.monotonic()
         self._listened = 0.0
         """A clock for the waits. It leaves out long turns, in which no partition had a chance to deliver."""
+        self._released_at = self._release_at = 0.0
         self._ends, self._asked_at = extent.ends, 0.0
         self._paused: set[int] = set()
         self._read(self._own_reader, self._owned, self.starts)
@@ -75,8 +78,11 @@ class Feed:
 
     def poll(self) -> PollResult:
         behind = self._fetch()
-        released, past = self._merger.release(behind, self._listened, self._learned_from), EMPTY
-        self._pause_those_ahead()
+        released = past = EMPTY
+        if self._listened >= self._release_at:
+            released = self._merger.release(behind, self._listened, self._learned_from)
+            self._pause_those_ahead()
+            self._released_at = self._listened
         if not self.warm:
             is_new = released.offsets >= self._history_ends[released.partitions]
             cut = int(np.argmax(is_new)) if is_new.any() else len(released)
@@ -102,7 +108,9 @@ class Feed:
     def _divide(self, past: Batch, released: Batch, behind: set[int]) -> PollResult:
         skipped = released.offsets < self._learned_from[released.partitions]
         unlearned, learned = (released[skipped], released[~skipped]) if skipped.any() else (EMPTY, released)
-        early = self._merger.early(self.undecided_from, self._listened) if self.warm else EMPTY
+        unread = sum(self._unread[at] or np.inf for at in behind)
+        early = self._merger.early(self.undecided_from, unread, self._listened) if self.warm else EMPTY
+        self._release_at = self._released_at + LEARN_EVERY if early else 0.0
         if self._others and self.warm:
             self._bucket.account(len(learned), released.milliseconds, time.monotonic())
             self._slice()

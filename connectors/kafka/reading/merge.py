@@ -127,13 +127,15 @@ class Merger:
         self._held.remove(rows)
         return taken
 
-    def early(self, undecided_from: Ints, now: float) -> Batch:
+    def early(self, undecided_from: Ints, unread: float, now: float) -> Batch:
         """Live messages whose decisions should not wait until they can be learned from. They stay held."""
+        if unread > EARLY_AT_MOST:
+            return EMPTY
         held, longest_wait = self._held, self._arrivals.wait + GRACE
         is_undecided = self._is_from(undecided_from)
-        if now - self._burst_at < longest_wait and np.count_nonzero(is_undecided) > EARLY_AT_MOST:
+        if now - self._burst_at < longest_wait and np.count_nonzero(is_undecided) + unread > EARLY_AT_MOST:
             is_undecided &= held.arrived <= now - longest_wait
-        return EMPTY if self._is_behind.any() else held.peek(is_undecided.nonzero()[0])
+        return held.peek(is_undecided.nonzero()[0])
 
     def held_from(self, firsts: Ints) -> int:
         """How many held messages are at or past their partition's offset in `firsts`."""

@@ -85,9 +85,8 @@ def test_live_events_are_decided_at_once_and_learned_when_the_other_partitions_h
     merger.expect([0, 1])
     merger.add(batch_of([0, 0], [0, 1], [10, 30]), now=100)
     assert not merger.release((), now=100)
-    assert merger.early(np.array([1, 0]), now=100).offsets.tolist() == [1]
-    assert not merger.release({1}, now=100)
-    assert not merger.early(np.array([0, 0]), now=100)
+    assert merger.early(np.array([1, 0]), unread=3, now=100).offsets.tolist() == [1]
+    assert not merger.early(np.array([0, 0]), unread=5000, now=100)
     merger.add(batch_of([1], [0], [20]), now=100.1)
     assert merger.release((), now=100 + GRACE).milliseconds.tolist() == [10, 20, 30]
 
@@ -96,12 +95,12 @@ def test_a_burst_waits_to_be_learned_from_but_the_steady_traffic_after_it_does_n
     merger, undecided, decided_early = Merger(2), np.zeros(2, int), []
     merger.expect([0, 1])
     merger.add(batch_of([0] * 5000, range(5000), range(5000)), now=0)
-    assert not merger.early(undecided, now=0)
+    assert not merger.early(undecided, 0, now=0)
     for turn in range(1, 151):
         offsets, now = range(4900 + 100 * turn, 5000 + 100 * turn), turn / 100
         merger.add(batch_of([0] * 100, offsets, offsets), now)
         merger.release((), now).advance(undecided)
-        (early := merger.early(undecided, now)).advance(undecided)
+        (early := merger.early(undecided, 0, now)).advance(undecided)
         decided_early.append(len(early))
     assert decided_early[:45] == [0] * 45
     assert decided_early[-45:] == [100] * 45
