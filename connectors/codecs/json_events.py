@@ -21,6 +21,8 @@ from monitor.schema.schema import Schema
 _PerMessage = TypeVar("_PerMessage")
 _UNNAMEABLE = re.compile(r'["\\\0-\x1f\ud800-\udfff]')
 """msgspec allows none of these in a field's name."""
+CELLS_AT_ONCE, FEWEST_AT_ONCE = 16_384, 256
+"""Values and messages that are Python objects at once: few enough to stay in the processor's cache."""
 NAN_SAMPLE = 16
 """Messages. A NaN that none of so many has is rare enough to be left to `parse`, which is slower."""
 
@@ -84,6 +86,16 @@ class JsonDecoder:
         # A stream's messages are mostly alike, so the first says whether trying is worth the time.
         if not values or self._named(_nan_as_null(values[0])) is None:
             return self.from_objects(map(parse, values))
+        size, parts = max(CELLS_AT_ONCE // len(self._schema.fields), FEWEST_AT_ONCE), []
+        for start in range(0, len(values), size):
+            if (part := self._decode_named(values[start : start + size])) is None:
+                return self.from_objects(map(parse, values))
+            parts.append(part)
+        ids = [name for part in parts for name in part.ids or ()] if self._id_in else None
+        return Decoded(Events.join([part.events for part in parts]), ids)
+
+    def _decode_named(self, values: Sequence[bytes | None]) -> Decoded | None:
+        """None if a message is not exactly one event."""
         has_nan = any(b"NaN" in value for value in values[:NAN_SAMPLE] if value)
         rows, ids = list(map(self._named, map(_nan_as_null, values) if has_nan else values)), None
         if self._id_at is not None:
@@ -92,7 +104,7 @@ class JsonDecoder:
         for at in () if all(rows) else [at for at, row in enumerate(rows) if row is None]:
             events = self.events_in(parse(values[at]))
             if len(events) != 1:
-                return self.from_objects(map(parse, values))
+                return None
             rows[at] = self._schema.row_of(events[0])
             if ids and self._id_in:
                 ids[at] = self._id_in(events[0])

@@ -64,6 +64,17 @@ def test_reading_only_the_named_keys_changes_nothing(messages, id_field):
     assert named.ids == parsed.ids
 
 
+def test_a_long_batch_is_read_in_parts_that_join_up():
+    messages = [
+        json.dumps(json.loads(FLAT) | {"x": at, "c": f"new-{at}", "id": at}).encode() for at in range(8000)
+    ]
+    messages[5000] = None
+    decoder = JsonDecoder(SCHEMA, "id")
+    named, parsed = decoder.decode(messages), decoder.from_objects(map(parse, messages))
+    assert_same_events(named.events, parsed.events)
+    assert named.ids == parsed.ids == [*range(5000), None, *range(5001, 8000)]
+
+
 @pytest.mark.parametrize("name", ['say "a"', "back\\slash", "tab\there", "pa\u00eds", "class"])
 def test_any_name_can_be_a_feature(name):
     decoder = JsonDecoder(Schema((Feature(name, Kind.NUMERIC),)))
