@@ -41,11 +41,15 @@ class Measured:
 
     @property
     def cpu_seconds(self):
-        return sum(self.process.cpu_times()[:2])
+        return sum(sum(process.cpu_times()[:2]) for process in self._processes)
 
     @property
     def megabytes(self):
-        return self.process.memory_info().rss / MEGABYTE
+        return sum(process.memory_info().rss for process in self._processes) / MEGABYTE
+
+    @property
+    def _processes(self):
+        return [self.process, *self.process.children()]
 
     def ends(self):
         partitions = [TopicPartition(self.sink, at) for at in range(PARTITIONS)]

@@ -29,6 +29,31 @@ def test_all_of_a_recreated_topic_is_decided_though_the_group_began_at_latest(de
     replica.stop()
 
 
+@pytest.mark.parametrize(("count", "recreated"), [(1000, True), (5, True), (1000, False)])
+def test_a_group_without_offsets_skips_the_past_unless_the_topic_is_newer_than_the_last_decision(
+    deployment, count, recreated
+):
+    broker = deployment.broker
+    first = deployment.start(start_from="latest", id_field="id").ready()
+    deployment.produce([event | {"id": "old"} for event in payments(200, seed=2)])
+    deployment.wait_until_decided()
+    first.stop()
+    if recreated:
+        broker.delete(deployment.input)
+        broker.topic(name=deployment.input)
+    else:
+        deployment.options["group"] += "-renamed"
+    events = [event | {"id": f"new-{at}"} for at, event in enumerate(payments(count + 1, seed=3))]
+    produce(broker, deployment.input, events[1:], **{"client.id": deployment.input})
+    second = deployment.start(start_from="latest", id_field="id").ready()
+    produce(broker, deployment.input, events[:1], **{"client.id": deployment.input})
+    wanted = {"old", *(event["id"] for event in (events if recreated else events[:1]))}
+    second.wait_until(
+        lambda: {decision["id"] for decision in deployment.decisions()} == wanted,
+        "the new events are decided",
+    )
+
+
 class Group:
     def __init__(self, commits):
         self.commits = commits
