@@ -23,7 +23,7 @@ from monitor.performance import Harm
 from monitor.reference.reference import Reference
 from monitor.results import Decision, Decisions
 from monitor.schema.events import Events
-from monitor.settings import BLOCK, Settings
+from monitor.settings import Settings
 from monitor.status import Status
 from monitor.stream.blocks import Blocks
 from monitor.stream.learner import Learner
@@ -179,15 +179,15 @@ class Monitor:
         np.setbufsize(NUMPY_BUFFER)
         learner, blocks, alerts = self._learner, self._blocks, []
         while blocks.ready:
-            ready, stretch = blocks.peek(learner.room, self._intake.views)
-            policy, drift = learner.policy, learner.drift
-            learned = learner.learn(stretch, ready.unseen, self._reporter.alert is not None)
-            new = slice(blocks.take(learned.blocks), learned.blocks * BLOCK)
-            if batch is not None:
-                batch.add(policy, drift, self._tracker.suspects, learned.cells[:, new], learned.scores[new])
-                batch.builder.set_threshold(learner.policy.raised_d)
-            if learner.policy is not policy:
-                self._tracker.update(learner)
-            if learned.updated and (alert := self._reporter.announce()):
-                alerts.append(alert)
+            events, stretch, decided = blocks.take(learner.room, self._intake.views)
+            for learned in learner.learn(stretch, events.unseen, lambda: self._reporter.alert is not None):
+                if batch is not None:
+                    cells, scores = learned.cells[:, decided:], learned.scores[decided:]
+                    batch.add(learned.policy, learned.drift, self._tracker.suspects, cells, scores)
+                    batch.builder.set_threshold(learner.policy.raised_d)
+                decided = 0
+                if learner.policy is not learned.policy:
+                    self._tracker.update(learner)
+                if learned.updated and (alert := self._reporter.announce()):
+                    alerts.append(alert)
         return tuple(alerts)

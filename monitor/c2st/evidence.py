@@ -10,12 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
-from monitor.arrays import Flags, Floats, Ints
+from monitor.arrays import Floats, Ints
 from monitor.c2st.witness import Witness
 from monitor.detection.baselines import SegmentBaselines
-from monitor.detection.detector import DECISIVE, DriftDetector
-from monitor.detection.distance import VALUE_KINDS
-from monitor.detection.wander import RESTLESS, Wander
+from monitor.detection.detector import DriftDetector
+from monitor.detection.wander import Wander
 from monitor.reference.calibration import WITNESS_ROWS, Calibration
 from monitor.settings import Settings
 from monitor.views.cells import QuantileBinner
@@ -51,18 +50,14 @@ class Scorer:
 class WitnessTest:
     """One witness, and the evidence about it since it was trained."""
 
-    def __init__(
-        self, calibration: Calibration, settings: Settings, live: Stretch, active: Flags, wander: Wander
-    ) -> None:
+    def __init__(self, calibration: Calibration, settings: Settings, live: Stretch, wander: Wander) -> None:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
         training = np.flatnonzero(calibration.first_half)
         size = min(max(2 * len(live.segment), WITNESS_ROWS // 2), WITNESS_ROWS)
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
 
-        # A restless feature would let the witness tell the season instead of the drift.
-        steady = views.gating & (active | (wander.size < RESTLESS))
-        inputs = np.flatnonzero(steady if steady.any() else views.gating)
+        inputs = np.flatnonzero(views.gating)
         own = views.own[: views.ordered]
         self.witness = Witness.fit(
             views.sample.take(training), live.encoded, inputs, own, settings.classifier
@@ -74,18 +69,12 @@ class WitnessTest:
         self.scorer = Scorer(self.witness, QuantileBinner.fit_estimates(self._held_scores[None]))
         cells = self.scorer.cells(self._held_scores)
         baselines = SegmentBaselines.fit(cells, self._held_segment, segments, np.ones(1, bool))
-        own_wander = Wander.fit(
-            cells, self._held_segment, baselines, calibration.unbroken, calibration.thinning
-        )
         baselines = replace(baselines, sizes=baselines.sizes * np.float32(calibration.distinct))
         # Fitted to the live stream, it may wander as much as any view that it reads.
-        self.wander = own_wander.at_least(wander.variance[VALUE_KINDS, :, inputs].max(axis=(0, 2))[:, None])
+        self.wander = wander.largest(inputs, baselines.pooled.freedom)
         self.detector = DriftDetector(baselines, np.ones(1, bool), np.zeros(1, bool), settings)
         self.scores = RingBuffer((), np.float64, settings.window)
         self.scores.append(live_scores)
-        promise = live_scores.mean() * settings.window
-        self.is_keen = bool(promise > 4 * DECISIVE and self.wander.size[0] <= RESTLESS)
-        """Whether a window of the drift that it was trained on would be sure to show."""
 
     def reliance(self, live: Encoded, groups: Sequence[Ints]) -> Floats:
         """How much the witness relies on each group of views. Worked out once."""

@@ -70,10 +70,6 @@ class TrainingSchedule:
             return min(block - onset, self._horizon)
         return min(self.since_training(block) if again else lead or self._window, self._horizon, block)
 
-    def let_prove(self) -> None:
-        """Keep the witness for its first window. It alone shows a drift, and a new one would start afresh."""
-        self._put_off = max(self._put_off, self.trained + self._window)
-
     def training(self, block: int, blocks: int, wait: int) -> None:
         self._training = block - blocks, block + wait
 

@@ -41,8 +41,6 @@ class StreamingC2ST:
         self._training: Training | None = None
         self._test: WitnessTest | None = None
         """The witness that is scoring events."""
-        self._inherited: tuple[Forecast, int] | None = None
-        """What only the last witness showed. It stands until the given block, while the next is tested."""
         self._blocks = 0
         self.knows_drift = False
         """Whether it was trained on a drift that is still on, so that its score can stand for w."""
@@ -95,9 +93,11 @@ class StreamingC2ST:
         self._rate_ratio = rate_ratio
         if self._test is None:
             return None
-        crossing = self._test.detector.scan(cells[-1:], segment, self._test.wander, rate_ratio, pause)
+        self._test.detector.stage(cells[-1:], segment)
         # A new witness that confirms the drift that it was trained on is no news.
-        return None if self.knows_drift and self.forecast is None else crossing
+        if self.knows_drift and self.forecast is None:
+            return None
+        return self._test.detector.scan(len(segment) // BLOCK, self._test.wander, rate_ratio, pause)
 
     def screen(self, rows: Encoded, onset: int | None, views: Forecast) -> int | None:
         """After how many of the blocks in `rows` a witness is worth training, if at all."""
@@ -117,21 +117,12 @@ class StreamingC2ST:
         """As `DriftDetector.ended`, with no less wander than `least_variance`."""
         if self._test is None:
             return None
-        if self._is_refuted:
-            return Ended(self._settings.window // BLOCK)
         return self._test.detector.ended(self._test.wander.at_least(least_variance), rate_ratio)
 
-    def update_forecast(self, rate_ratio: float, ended: Ended | None, *, views_drift: bool) -> list[Forecast]:
-        """The evidence of this witness and the last."""
+    def update_forecast(self, rate_ratio: float, ended: Ended | None, *, views_drift: bool) -> None:
         if self._test is not None:
             self._test.detector.update_forecast(self._test.wander, rate_ratio, ended)
-        if self._inherited is not None and (ended or self._blocks >= self._inherited[1]):
-            self._inherited = None
-        evidence = [each for each in (self.forecast, self._inherited and self._inherited[0]) if each]
-        if self.forecast and not views_drift and self.forecast.magnitude.max() <= self._settings.tolerance:
-            self._schedule.let_prove()
-        self.knows_drift &= (views_drift or bool(evidence)) and not self._is_refuted
-        return evidence
+        self.knows_drift &= views_drift or self.forecast is not None
 
     def train_if_due(
         self, onset: int | None, views: Forecast, wander: Wander, now: float, rate: float
@@ -142,7 +133,7 @@ class StreamingC2ST:
         if not self._latest and self._blocks >= MIN_TEST:
             # The first witness is there only to give `result`, so it is trained when that is asked for.
             first = deepcopy(self._memory.latest(MIN_TEST * BLOCK))
-            train = partial(WitnessTest, self._calibration, self._settings, first, views.shifted, wander)
+            train = partial(WitnessTest, self._calibration, self._settings, first, wander)
             self._latest = [(train, self._blocks)]
         onset = self._onset_to_learn(onset, views)
         lead = 0 if self._lead is None else self._lead[1]
@@ -151,7 +142,6 @@ class StreamingC2ST:
                 self._calibration,
                 self._settings,
                 self._memory,
-                views.shifted,
                 wander,
                 blocks=blocks,
                 drifting=onset is not None,
@@ -161,8 +151,6 @@ class StreamingC2ST:
             self._schedule.training(self._blocks, blocks, self._training.wait)
         if self._training is None or not self._schedule.takes_over(self._blocks):
             return False
-        if self.forecast is not None and self.forecast.magnitude.max() > 1.5 * views.magnitude.max():
-            self._inherited = self.forecast, self._blocks + self._settings.window // BLOCK
         self._test = test = self._training.finish()
         self.knows_drift = self._training.drifting and onset is not None
         ripe = [each for each in self._latest if self._blocks - each[1] >= MIN_TEST]
@@ -174,13 +162,6 @@ class StreamingC2ST:
         return int(min(self._schedule.next_training(self._onset_to_learn(onset, views)), self._retirement))
 
     @property
-    def _is_refuted(self) -> bool:
-        """Whether a witness of a drift has found no sign of it in a window, though it would have."""
-        if self._test is None or not self.knows_drift or self.forecast or not self._test.is_keen:
-            return False
-        return self._blocks - self._schedule.trained >= self._settings.window // BLOCK
-
-    @property
     def _retirement(self) -> float:
         """A witness that shows nothing in a window stops scoring events, to save the work."""
         idle = self._test is not None and not self.knows_drift and self.forecast is None
@@ -188,7 +169,7 @@ class StreamingC2ST:
 
     def _onset_to_learn(self, onset: int | None, views: Forecast) -> int | None:
         """A fault's own cells give its ratio exactly. A witness would only add the season to it."""
-        return onset if views.shifted.any() or self.forecast or self._inherited else None
+        return onset if onset is not None and (self.forecast or views.shifted.any()) else None
 
 
 def _unscored(rows: Encoded) -> tuple[Ints, Floats]:

@@ -5,7 +5,6 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol
 
-from monitor.arrays import Flags
 from monitor.c2st.evidence import WitnessTest
 from monitor.detection.wander import Wander
 from monitor.reference.calibration import Calibration
@@ -32,7 +31,6 @@ class Training:
         calibration: Calibration,
         settings: Settings,
         memory: Memory,
-        active: Flags,
         wander: Wander,
         *,
         blocks: int,
@@ -47,9 +45,9 @@ class Training:
         """Whether the training window is of a drift."""
         self.wait = 0
         """Blocks from the end of the training window until `finish` is due."""
-        train = partial(WitnessTest, calibration, settings, active=active, wander=wander)
+        train = partial(WitnessTest, calibration, settings, wander=wander)
         self._result: Callable[[], WitnessTest] = partial(train, live=live)
-        if executor is not None and len(active) >= WIDE and events >= BLOCK:
+        if executor is not None and len(calibration.views) >= WIDE and events >= BLOCK:
             # No longer, for the rate may be that of a burst, and the next may be hours away.
             self.wait = int(min(events, settings.window)) // BLOCK
             self._result = executor.submit(partial(train, live=deepcopy(live))).result

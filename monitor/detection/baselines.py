@@ -7,8 +7,20 @@ import numpy as np
 from scipy.special import ndtri
 
 from monitor.arrays import Flags, Floats, Ints, on_grid
-from monitor.detection.distance import Baseline, moments_of
-from monitor.views.cells import CELLS, VALUE_CELLS
+from monitor.detection.distance import (
+    FOREIGN,
+    KINDS,
+    LOCATION,
+    MISSING,
+    SCALE,
+    Baseline,
+    moments_of,
+    standardised,
+)
+from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
+from monitor.views.normal_scores import MAX_SCORE
+
+_ONES = np.ones(CELLS, np.float32)
 
 
 @dataclass(frozen=True)
@@ -36,23 +48,26 @@ class SegmentBaselines:
     def pooled(self) -> Baseline:
         size = self.sizes.sum(axis=0)
         shares = np.einsum("svc,sv->vc", self.shares, self.sizes / size)
-        return Baseline(shares, moments_of(shares, self.contrasts), size, self.contrasts)
+        return Baseline(shares, standardised(moments_of(shares, self.contrasts)), size, self.contrasts)
 
     def split(self, tallies: Ints) -> tuple[Floats, Floats, Baseline]:
         """Tallies as cell counts, event counts, and the reference reweighted to their mix of segments."""
-        counts, members = tallies[..., :CELLS].astype(np.float32), tallies[..., CELLS:]
+        counts = tallies[..., :CELLS].astype(np.float32)
         # An empty window counts as a vanishing one, which can never be evidence.
-        events = np.einsum("...s->...", members).astype(np.float32) + np.float32(1e-6)
+        events = (counts.reshape(-1, CELLS) @ _ONES).reshape(counts.shape[:-1]) + np.float32(1e-6)
         if len(self.shares) == 1:
             return counts, events, self.pooled
-        members = np.where(events[..., None] < 1, 1.0, members)
+        members = np.empty((*events.shape, len(self.shares)))
+        members[..., 1:] = tallies[..., CELLS:]
+        members[..., 0] = events.round() - np.einsum("...s->...", tallies[..., CELLS:])
+        members[events < 1] = 1
         # Shares and moments are both linear in the mix, and whole members times the grid are exact.
         by_view = members.reshape(-1, *members.shape[-2:]).swapaxes(0, 1) @ self._by_segment
         total = np.einsum("...s->...", members)
         mixed = by_view.swapaxes(0, 1).astype(np.float32, order="C").reshape(*total.shape, -1)
         mixed /= total[..., None].astype(np.float32)
         size = total**2 / np.einsum("...vs,vs->...v", members**2, self._per_row)
-        shares, moments = np.ascontiguousarray(mixed[..., :CELLS]), mixed[..., CELLS:]
+        shares, moments = np.ascontiguousarray(mixed[..., :CELLS]), standardised(mixed[..., CELLS:])
         return (
             counts,
             events,
@@ -80,10 +95,12 @@ def _unseen_tails(counts: Floats, ordered: Flags) -> Floats:
 
 
 def _contrasts(shares: Floats, ordered: Flags) -> Floats:
-    """(views, CELLS, 2). Each ordered cell's normal score and its square; 0 in all other cells."""
+    """As in `Baseline`. The location's are each ordered cell's normal score, and the scale's its square."""
     mass = shares[:, :VALUE_CELLS] / (shares[:, :VALUE_CELLS].sum(axis=1, keepdims=True) + 1e-20)
-    scores = ndtri((np.cumsum(mass, axis=1) - mass / 2).clip(1e-4, 1 - 1e-4)) * ordered[:, None]
-    contrasts = np.zeros((len(shares), CELLS, 2), np.float32)
-    contrasts[:, :VALUE_CELLS, 0] = scores
-    contrasts[:, :VALUE_CELLS, 1] = scores**2 - np.sum(mass * scores**2, axis=1, keepdims=True)
+    middles = (np.cumsum(mass, axis=1) - mass / 2).clip(0, 1)
+    scores = ndtri(middles).clip(-MAX_SCORE, MAX_SCORE) * ordered[:, None]
+    contrasts = np.zeros((len(shares), CELLS, KINDS), np.float32)
+    contrasts[:, :VALUE_CELLS, LOCATION] = scores
+    contrasts[:, :VALUE_CELLS, SCALE] = scores**2 - np.sum(mass * scores**2, axis=1, keepdims=True)
+    contrasts[:, MISSING_CELL, MISSING] = contrasts[:, FOREIGN_CELL, FOREIGN] = 1
     return on_grid(contrasts, 6)

@@ -1,13 +1,13 @@
 """Drift in a set of views: rolling counts, tested against the reference."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.counts import RollingCounts, tally_blocks, window_lengths
-from monitor.detection.distance import MISSING, VALUE_KINDS, Baseline, moments_of
+from monitor.detection.distance import MISSING, VALUE_KINDS, Baseline, moments_of, standardised
 from monitor.detection.faults import Found
 from monitor.detection.forecast import (
     CONFIDENCE,
@@ -21,12 +21,6 @@ from monitor.detection.wander import Wander
 from monitor.settings import BLOCK, Settings
 from monitor.views.cells import CELLS, VALUE_CELLS
 
-MAX_SCAN = 128
-"""Blocks that can be scanned at once."""
-MAX_STRIDE = 32
-"""Even the longest window is tested every so many blocks."""
-HYSTERESIS = 0.7
-"""An active view stays so down to this share of its limit."""
 DECISIVE = 12.0
 """A log likelihood ratio that settles that a drift is over: wrong once in 160,000 blocks, at most."""
 _NOT_A_VALUE = np.arange(CELLS) >= VALUE_CELLS
@@ -54,53 +48,59 @@ class DriftDetector:
         self.baselines, self._watched, self._own = baselines, watched, own
         self._window = settings.window // BLOCK
         self._lengths = window_lengths(settings.horizon // BLOCK)
-        # A long window changes little from one block to the next, so it is tested less often.
-        self._strides = np.minimum(2 ** np.log2(self._lengths / 2.1).clip(0).astype(int), MAX_STRIDE)
-        self.counts = RollingCounts(len(watched), len(baselines.shares), self._lengths[-1] + MAX_SCAN)
+        # A long window changes little from one block to the next, so it is tested four times in its length.
+        self._strides = 2 ** np.log2((self._lengths - 1).clip(2, 2 * self._window) / 2).astype(int)
+        self.counts = RollingCounts(len(watched), len(baselines.shares), self._lengths[-1])
         self.forecast: Forecast | None = None
         """None while no view is active."""
         self.strength: Floats = np.zeros(len(watched))
         """Each view's evidence at the last update, active or not. At 1 it becomes active."""
         self._forecast_baseline: Baseline | None = None
 
-    def scan(
-        self, cells: Ints, segment: Ints, wander: Wander, rate_ratio: float, pause: int
-    ) -> tuple[int, int] | None:
-        """Stage some blocks. At a threshold crossing, say how many pass until then, and how many show it.
-
-        An active view is held against its forecast, any other against the reference. In the first `pause`
-        blocks, only nulls or foreign values in a further view count.
-        """
+    def stage(self, cells: Ints, segment: Ints) -> None:
+        """Count the next blocks, which are then to `scan` and to `advance` over."""
         tallies = tally_blocks(cells, segment, len(self.baselines.shares))
         self.counts.stage(tallies)
-        ends = self.counts.blocks + 1 + np.arange(len(tallies))
-        block, window = np.nonzero(ends[:, None] % self._strides == 0)
-        lengths = self._lengths[window]
-        counts, events, baseline = self.baselines.split(self.counts.windows(ends[block], lengths))
-        heeded = self._watched
-        if self.forecast is not None:
-            baseline = self._forecast_baseline or _with_forecast(baseline, self.forecast)
+        self._not_values = tallies[..., VALUE_CELLS:CELLS]
+
+    def scan(self, blocks: int, wander: Wander, rate_ratio: float, pause: int) -> tuple[int, int] | None:
+        """At a threshold crossing in the next `blocks`: how many pass until then, and how many show it.
+
+        An active view is held against its forecast, any other against the reference. Before the block
+        `pause`, only nulls or foreign values in a further view count.
+        """
+        forecast, ahead = self.forecast, np.arange(1, blocks + 1)
+        heeded = quiet = self._watched if forecast is None else self._watched & ~forecast.active
+        if pause > 1:
+            ahead = ahead[(ahead >= pause) | self._not_values[:blocks, quiet].any(axis=(1, 2))]
+            if not len(ahead):
+                return None
+        block, window = ((self.counts.blocks + ahead[:, None]) % self._strides == 0).nonzero()
+        ahead, lengths = ahead[block], self._lengths[window]
+        tallies = self.counts.windows(self.counts.blocks + ahead, lengths)
+        counts, events, baseline = self.baselines.split(tallies)
+        if forecast is not None:
+            baseline = self._forecast_baseline or _with_forecast(baseline, forecast)
             # Without segments it is the same until the next update.
             self._forecast_baseline = baseline if len(self.baselines.shares) == 1 else None
-            heeded = heeded & (~self.forecast.active | (2 * BLOCK * lengths[:, None] <= self.forecast.events))
-        limits = wander.limits(baseline.noise(events), events / rate_ratio)
-        if self.forecast is not None and (broken := self.forecast.evident[:, MISSING:].any(axis=1)).any():
+            heeded = quiet | (forecast.active & (2 * BLOCK * lengths[:, None] <= forecast.events))
+        noise = baseline.noise(events)
+        limits = wander.limits(noise, events / rate_ratio)
+        if forecast is not None and (broken := forecast.evident[:, MISSING:].any(axis=1)).any():
             # Bursts in the reference make nulls slow to count, but must not make their end slow too.
-            limits[MISSING:, :, broken] = wander.steady_limits(baseline.noise(events))[MISSING:, :, broken]
-        beyond = baseline.exceeded(counts, events, limits)
-        if pause > 1 and self.forecast is not None:
-            early = block + 1 < pause
-            beyond[VALUE_KINDS, early] = False
-            beyond[MISSING:, early] &= ~self.forecast.active
-        crossed = beyond.any(axis=0) & heeded
-        if not crossed.any():
-            return None
-        first = crossed.any(axis=1).argmax()
-        return int(block[first]) + 1, int(lengths[first])
+            limits[MISSING:, :, broken] = wander.steady_limits(noise)[MISSING:, :, broken]
+        if early := ahead.searchsorted(pause):
+            limits[VALUE_KINDS, :early] = limits[MISSING:, :early, ~quiet] = np.inf
+        if not heeded.all():
+            np.copyto(limits, np.inf, where=~heeded)
+        crossed = baseline.exceeded(counts, events, limits).any(axis=0)
+        first = int(crossed.argmax()) // crossed.shape[1]
+        return (int(ahead[first]), int(lengths[first])) if crossed[first].any() else None
 
     def advance(self, blocks: int) -> None:
         """Move past some of the staged blocks."""
         self.counts.blocks += blocks
+        self._not_values = self._not_values[blocks:]
 
     def latest(self, lengths: Ints | int) -> tuple[Floats, Floats, Baseline]:
         """Cell counts, event counts and the baseline for the latest `lengths` blocks."""
@@ -110,7 +110,8 @@ class DriftDetector:
         self, wander: Wander, rate_ratio: float, ended: Ended | None, faults: Found | None = None
     ) -> None:
         """Make a new forecast. `ended` is from `ended()`, of this detector or of another on the stream."""
-        was_active = self._forget(ended)
+        if ended is not None:
+            self._forget(ended)
         self._forecast_baseline = None
         counts, events, baseline = self.latest(self._lengths)
         noise, rows = baseline.noise(events), events / rate_ratio
@@ -118,7 +119,7 @@ class DriftDetector:
         strengths = distances / wander.limits(noise, rows) * self._watched
         by_window = strengths.max(axis=0)
         self.strength, best = by_window.max(axis=0), by_window.argmax(axis=0)
-        evident = strengths.max(axis=1) > np.where(was_active, HYSTERESIS, 1)
+        evident = strengths.max(axis=1) > 1
         active, changed = evident.any(axis=0), evident[VALUE_KINDS].any(axis=0)[:, None] | _NOT_A_VALUE
         faulty = np.zeros_like(active)
         if faults is not None and (faulty := faults.strength.any(axis=0)).any():
@@ -169,15 +170,12 @@ class DriftDetector:
         blocks = int(lengths[np.minimum(values, others)[:, over].sum(axis=1).argmin()])
         return Ended(blocks, is_main=bool(over[forecast.strength.argmax()]), views=over)
 
-    def _forget(self, ended: Ended | None) -> Flags:
+    def _forget(self, ended: Ended) -> None:
         """Without this, an ended drift would linger in the long windows for a whole horizon.
 
         When the main drift is over, its echoes in other views are presumed over too.
-        Returns the views that still count as active.
         """
         forecast = self.forecast or Forecast.quiet(len(self._watched))
-        if ended is None:
-            return forecast.active
         over = np.zeros_like(forecast.active) if ended.views is None else ended.views
         if ended.is_main:
             support = np.sum(self._support_for(forecast, ended.blocks), axis=0)
@@ -185,7 +183,6 @@ class DriftDetector:
             needed = DECISIVE * np.where(self._own & forecast.active, ended.blocks / self._window, 1)
             over = over | (support < needed)
         self.counts.forget(over, ended.blocks)
-        return forecast.active & ~over
 
     def _support_for(self, forecast: Forecast, lengths: Ints | int) -> tuple[Floats, Floats]:
         """The latest blocks' log likelihood under each view's forecast, less that under the reference.
@@ -202,10 +199,10 @@ class DriftDetector:
 
 
 def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:
-    active = forecast.active
-    return replace(
-        baseline,
-        shares=np.where(active[:, None], forecast.shares, baseline.shares),
-        moments=np.where(active[:, None], moments_of(forecast.shares, baseline.contrasts), baseline.moments),
-        size=np.where(active, forecast.events, baseline.size),
+    active, moments = forecast.active, standardised(moments_of(forecast.shares, baseline.contrasts))
+    return Baseline(
+        np.where(active[:, None], forecast.shares, baseline.shares),
+        np.where(active, moments, baseline.moments),
+        np.where(active, forecast.events, baseline.size),
+        baseline.contrasts,
     )

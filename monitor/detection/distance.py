@@ -15,7 +15,16 @@ from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
 LOCATION, SCALE, SHAPE, MISSING, FOREIGN = range(KINDS := 5)
 VALUE_KINDS = slice(MISSING)
 """These compare the values alone. So a season in them excuses no nulls, and nulls excuse no shift."""
+LEAST_VARIANCE = 0.01
+"""A weight that varies less in the baseline has no scale to measure by. The shape covers it."""
 _TINY = np.float32(1e-20)
+
+_CELL = np.arange(CELLS)
+_IS_VALUE, _IS_MISSING, _IS_FOREIGN = _CELL < VALUE_CELLS, _CELL == MISSING_CELL, _CELL == FOREIGN_CELL
+_POOLS = np.column_stack([np.eye(CELLS), _IS_VALUE, ~_IS_MISSING, _CELL >= 0]).astype(np.float32)
+"""From counts to themselves, then their sums over the values, over all that is present, and over all."""
+_PARTS = np.array([[*_IS_VALUE, -1, 0, 0], [*_IS_MISSING, 0, 1, -1], [*_IS_FOREIGN, 1, -1, 0]], np.float32).T
+"""From the pools' terms to the G statistic of the shape, of nulls and of foreign values."""
 
 
 @dataclass(frozen=True)
@@ -24,10 +33,10 @@ class Baseline:
 
     shares: Floats
     moments: Floats
-    """The contrasts' moments under `shares`, from `moments_of`."""
+    """The contrasts' moments under `shares`, from `standardised`."""
     size: Floats
     contrasts: Floats
-    """(views, CELLS, 2). The weights of the location and of the scale."""
+    """(views, CELLS, KINDS). Each distance but the shape is that of the mean of these weights."""
 
     def noise(self, events: Floats) -> Floats:
         """The variance of a distance on independent rows: both samples' errors count."""
@@ -35,33 +44,25 @@ class Baseline:
 
     def distances(self, counts: Floats, events: Floats) -> Floats:
         """For counts (windows, views, CELLS) of `events` (windows, views)."""
-        result = np.empty((KINDS, *events.shape), np.float32)
-        means = np.divide(np.matmul(counts.swapaxes(0, 1), self.contrasts).T, events, order="C")
-
-        # The cube root makes a skewed mean's tail normal (Wilson and Hilferty).
-        mean, per_deviation, skew, heaviness = self._moments
-        shift = (means - mean) * per_deviation
+        result = self._means(counts, events)
+        mean, per_deviation, skew, heaviness = self.moments
+        shift = (result[:SHAPE] - mean) * per_deviation
         # A window that is more spread than the baseline has a noisier mean, as in Welch's test.
-        spread = (means[SCALE] - mean[SCALE] + mean[LOCATION] ** 2 - means[LOCATION] ** 2) * per_deviation[
-            LOCATION
-        ] ** 2
-        shift[LOCATION] /= np.sqrt(1 + np.maximum(spread, 0))
-        skew = np.copysign(1, shift) * skew + heaviness
-        skew = np.copysign(np.maximum(np.abs(skew), 0.01), skew)
-        result[:SHAPE] = 6 / skew * (np.cbrt(np.maximum(1 + skew / 2 * np.abs(shift), 0.1)) - 1)
+        spread = result[SCALE] - result[LOCATION] ** 2 - (mean[SCALE] - mean[LOCATION] ** 2)
+        shift[LOCATION] /= np.sqrt(1 + np.maximum(spread * per_deviation[LOCATION] ** 2, 0))
+        # The cube root makes a skewed mean's tail normal (Wilson and Hilferty). This form holds at no skew.
+        skew, shift = np.copysign(1, shift) * skew + heaviness, np.abs(shift)
+        root = np.cbrt(np.maximum(1 + skew / 2 * shift, 0))
+        result[:SHAPE] = 3 * shift / (1 + root * (1 + root))
 
         # The two-sample G statistic splits exactly into that of nulls, of foreign values and of the rest.
-        rows, own = self._rows
-        pooled = _with_pools(counts)
+        pooled, rows = _with_pools(counts), _with_pools(self.shares * self.size[..., None])
         terms = _x_log_x(pooled)
-        terms -= _x_log_x(pooled + rows)
-        terms += own
-        missing, foreign, values, present, everything = np.moveaxis(terms[..., MISSING_CELL:], -1, 0)
-        result[SHAPE] = np.einsum("...c->...", terms[..., :VALUE_CELLS]) - values
-        result[MISSING], result[FOREIGN] = missing + present - everything, foreign + values - present
-        # Williams's correction, as G runs high where cells hold few events.
-        result[SHAPE] /= 1 + VALUE_CELLS / (6 * events)
-        np.sqrt(np.maximum(2 * result[SHAPE:] * self.noise(events), 0), out=result[SHAPE:])
+        terms += _x_log_x(rows)
+        pooled += rows
+        terms -= _x_log_x(pooled)
+        parts = (terms.reshape(-1, len(_PARTS)) @ _PARTS).T.reshape(-1, *events.shape)
+        np.sqrt(np.maximum(parts * (2 * self.noise(events)), 0), out=result[SHAPE:])
         return result
 
     def exceeded(self, counts: Floats, events: Floats, limits: Floats) -> Flags:
@@ -69,42 +70,42 @@ class Baseline:
 
         G is at most twice Pearson's statistic, and a corrected mean hardly more than the plain one.
         """
-        gaps = self.shares * events[..., None]
-        np.subtract(counts, gaps, out=gaps)
-        weights, precisions = self._plain
-        squares = np.empty_like(limits)
-        squares[[LOCATION, SCALE, MISSING, FOREIGN]] = (
-            np.matmul(gaps.swapaxes(0, 1), self._linear).T ** 2 * weights
-        )
-        gaps *= gaps
-        squares[SHAPE] = np.einsum("...c,...c->...", gaps, precisions)
-        window, view = near = np.nonzero((2 * squares > (limits * events) ** 2).any(axis=0))
-        exceeded = np.zeros(limits.shape, bool)
+        centres, scales, precisions = self._plain
+        plain, squares = self._means(counts, events), np.square(counts)
+        if precisions.ndim < squares.ndim:
+            pearson = np.matmul(squares.swapaxes(0, 1), precisions[..., None])[..., 0].T
+        else:
+            pearson = np.vecdot(squares, precisions)
+        np.sqrt(np.abs(pearson / (events * events) - 1) + 1 / self.size, out=plain[SHAPE])
+        plain -= centres
+        plain *= scales
+        exceeded: Flags = np.abs(plain, out=plain) > limits
+        window, view = np.logical_or.reduce(exceeded).nonzero()
         if len(view):
-            shares, moments, size = (
-                each[near] if each.ndim > axes else each[view]
-                for each, axes in ((self.shares, 2), (self.moments, 2), (self.size, 1))
+            shares, size = (
+                each[window, view] if each.ndim > axes else each.take(view, axis=0)
+                for each, axes in ((self.shares, 2), (self.size, 1))
             )
-            exact = Baseline(shares, moments, size, self.contrasts[view]).distances(
-                counts[near][None], events[near][None]
-            )
+            moments = self.moments[:, :, window % self.moments.shape[2], view][:, :, None]
+            near = Baseline(shares, moments, size, self.contrasts.take(view, axis=0))
+            exact = near.distances(counts[window, view][None], events[window, view][None])
             exceeded[:, window, view] = exact[:, 0] > limits[:, window, view]
         return exceeded
 
-    @cached_property
-    def _linear(self) -> Floats:
-        others = np.broadcast_to(np.eye(CELLS)[:, VALUE_CELLS:], self.contrasts.shape)
-        return np.concatenate([self.contrasts, others], axis=2, dtype=np.float32)
+    def _means(self, counts: Floats, events: Floats) -> Floats:
+        means: Floats = np.divide(np.matmul(counts.swapaxes(0, 1), self.contrasts).T, events, order="C")
+        return means
 
     @cached_property
-    def _plain(self) -> tuple[Floats, Floats]:
-        """One over the variances of one event: in the four sums of `_linear`, and in each cell."""
-        shares = self.shares + 1 / self.size[..., None] / CELLS
-        others = np.moveaxis(1 / (shares * (1 + shares - 2 * self.shares))[..., VALUE_CELLS:], -1, 0)
-        weights = np.concatenate(
-            [self._moments[1] ** 2, others.reshape(self._moments[1].shape)], dtype=np.float32
-        )
-        return weights, (1 / shares).astype(np.float32)
+    def _plain(self) -> tuple[Floats, Floats, Floats]:
+        """Each plain statistic's centre and scale, and one over each cell's share, which is never 0."""
+        shares = self.shares + 1 / (CELLS * self.size[..., None])
+        centres, scales = np.zeros((2, KINDS, *self.moments.shape[2:]), np.float32)
+        centres[:SHAPE], scales[:SHAPE], scales[SHAPE] = self.moments[0], self.moments[1], 1
+        for kind, cell in ((MISSING, MISSING_CELL), (FOREIGN, FOREIGN_CELL)):
+            centres[kind], share = self.shares[..., cell], shares[..., cell]
+            scales[kind] = (share * (1 + share - 2 * centres[kind])) ** -0.5
+        return centres, scales * np.float32(2**0.5), np.reciprocal(shares, dtype=np.float32)
 
     @cached_property
     def freedom(self) -> Floats:
@@ -119,7 +120,8 @@ class Baseline:
         They are scaled so that one independent event adds 1 to the variance of each kind in `by_kind`.
         """
         gaps = counts - expected * counts.sum(axis=-1, keepdims=True)
-        contrasts = np.matmul(gaps.swapaxes(0, 1), self.contrasts).swapaxes(0, 1) * self._moments[1][:, 0].T
+        contrasts = np.matmul(gaps.swapaxes(0, 1), self.contrasts[..., :SHAPE]).swapaxes(0, 1)
+        contrasts *= self.moments[1, :, 0].T
         values = self.shares[:, :VALUE_CELLS]
         valued = values.sum(axis=1, keepdims=True) + _TINY
         gaps[..., :VALUE_CELLS] -= values / valued * gaps[..., :VALUE_CELLS].sum(axis=-1, keepdims=True)
@@ -134,41 +136,33 @@ class Baseline:
             np.add.reduceat(variances, [0, 1, 2, 2 + MISSING_CELL, 2 + FOREIGN_CELL], axis=-1), -1, 0
         )
 
-    @cached_property
-    def _rows(self) -> tuple[Floats, Floats]:
-        rows = _with_pools(self.shares * self.size[..., None])
-        return rows, _x_log_x(rows)
-
-    @cached_property
-    def _moments(self) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each contrast's mean, reciprocal deviation and skew, and the skew that heavy tails add."""
-        by_power = np.moveaxis(self.moments, -1, 0).reshape(4, 2, -1, len(self.contrasts))
-        mean, second, third, fourth = np.ascontiguousarray(by_power)
-        square = mean * mean
-        variance = np.maximum(second - square, 0)
-        # A contrast that barely varies in the baseline has no scale; the shape distance covers it.
-        precision = (variance > 0.01) / (variance + 1e-6)
-        per_deviation = np.sqrt(precision)
-        skew = (third - mean * (3 * second - 2 * square)) * precision * per_deviation
-        kurtosis = (fourth - 4 * mean * third + square * (6 * second - 3 * square)) * precision**2 - 3
-        return mean, per_deviation, skew, np.sqrt(np.maximum(kurtosis / 1.5 - skew**2, 0))
-
 
 def moments_of(shares: Floats, contrasts: Floats) -> Floats:
-    """(..., views, 8). The means of the two contrasts, then of their squares, cubes and fourth powers."""
-    squares = contrasts * contrasts
-    powers = np.concatenate([contrasts, squares, squares * contrasts, squares * squares], axis=-1)
+    """(..., views, 8). The means of the location's and the scale's weights, then of their next powers."""
+    weights = np.ascontiguousarray(contrasts[..., :SHAPE])
+    squares = weights * weights
+    powers = np.concatenate([weights, squares, squares * weights, squares * squares], axis=-1)
     moments: Floats = np.matmul(shares[..., None, :], powers)[..., 0, :]
     return moments
 
 
+def standardised(moments: Floats) -> Floats:
+    """(4, 2, windows, views). From `moments_of`: the mean, 1 / deviation, skew, and what heavy tails add."""
+    by_power = moments.reshape(-1, moments.shape[-1]).T.reshape(4, 2, -1, moments.shape[-2])
+    mean, second, third, fourth = np.ascontiguousarray(by_power, np.float32)
+    square = mean * mean
+    variance = np.maximum(second - square, 0)
+    precision = (variance > LEAST_VARIANCE) / (variance + 1e-6)
+    per_deviation = np.sqrt(precision)
+    skew = (third - mean * (3 * second - 2 * square)) * precision * per_deviation
+    kurtosis = (fourth - 4 * mean * third + square * (6 * second - 3 * square)) * precision**2 - 3
+    # A gamma's excess kurtosis is 3/2 of its squared skew. Any more is treated as skew on both sides.
+    return np.array([mean, per_deviation, skew, np.sqrt(np.maximum(2 / 3 * kurtosis - skew**2, 0))])
+
+
 def _with_pools(counts: Floats) -> Floats:
-    """Counts, then their sums over the values, over all that is not missing, and over everything."""
-    pooled = np.empty((*counts.shape[:-1], CELLS + 3), np.float32)
-    np.add(counts, _TINY, out=pooled[..., :CELLS])
-    pooled[..., -3] = np.einsum("...c->...", pooled[..., :VALUE_CELLS])
-    np.add(pooled[..., -3], counts[..., FOREIGN_CELL], out=pooled[..., -2])
-    np.add(pooled[..., -2], counts[..., MISSING_CELL], out=pooled[..., -1])
+    pooled: Floats = (counts.reshape(-1, CELLS) @ _POOLS).reshape(*counts.shape[:-1], -1)
+    pooled += _TINY
     return pooled
 
 
@@ -180,10 +174,10 @@ def _x_log_x(values: Floats) -> Floats:
 
 def angle(share: Floats) -> Floats:
     """2 asin(sqrt(share)): the scale on which a share of n events has variance 1 / n."""
-    angles: Floats = 2 * np.arcsin(np.sqrt(share.clip(0, 1)))
+    angles: Floats = 2 * np.arcsin(np.sqrt(np.minimum(np.maximum(share, 0), 1)))
     return angles
 
 
 def share_at(angles: Floats) -> Floats:
-    shares: Floats = np.sin(angles.clip(0, np.pi) / 2) ** 2
+    shares: Floats = np.sin(np.minimum(np.maximum(angles, 0), np.pi) / 2) ** 2
     return shares

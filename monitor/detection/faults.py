@@ -43,16 +43,19 @@ class Faults:
         self._excess: Floats = np.zeros((len(FAULT_KINDS), len(records.views)))
         self._reported = self._excess >= 1
 
-    def scan(
-        self, numbers: Floats, cells: Ints, segment: Ints, ratios: Floats, pauses: Ints
-    ) -> tuple[int, int] | None:
+    def stage(self, numbers: Floats, cells: Ints, segment: Ints) -> None:
+        """As `DriftDetector.stage`."""
+        if len(self._records.views):
+            self._ahead = self._records.measure(numbers, cells, segment, self._spells)
+
+    def scan(self, blocks: int, ratios: Floats, pauses: Ints) -> tuple[int, int] | None:
         """As `DriftDetector.scan`, where the crossing is a fault that begins or ends.
 
-        In each view, that does not count for the first `pauses` blocks.
+        In each view, that does not count before its one of the blocks `pauses`.
         """
         if not len(self._records.views):
             return None
-        spells = self._records.measure(numbers, cells, segment, self._spells)
+        spells = self._ahead[:blocks]
         excess = self._records.excess(spells, ratios)
         was_stuck = np.column_stack([self._excess[RUN], excess[RUN, :, :-1]]) >= 1
         jumps = self._follow_jumps(np.hstack([self._spells.median, spells.median]), was_stuck)
@@ -61,7 +64,7 @@ class Faults:
         unbroken = np.vstack([spells.age > BLOCK * np.arange(1, jumps.shape[2] + 1), jumps[1:] > 0])
         was_on = self._excess[..., None] >= 1
         excess = np.where(was_on & unbroken, excess.clip(1), excess)
-        self._staged = spells, jumps, excess
+        self._scanned = jumps, excess
         heeded = np.arange(1, jumps.shape[2] + 1) >= pauses[self._records.views, None]
         changed = (((excess >= 1) != self._reported[..., None]) & heeded).any(axis=(0, 1))
         return (int(changed.argmax()) + 1, 1) if changed.any() else None
@@ -69,12 +72,8 @@ class Faults:
     def advance(self, blocks: int) -> None:
         """Move past some of the scanned blocks."""
         if len(self._records.views):
-            spells, jumps, excess = self._staged
-            self._spells, self._jumps, self._excess = (
-                spells.after(blocks),
-                jumps[..., blocks - 1],
-                excess[..., blocks - 1],
-            )
+            self._spells, self._ahead = self._ahead[blocks - 1 : blocks], self._ahead[blocks:]
+            self._jumps, self._excess = (each[..., blocks - 1] for each in self._scanned)
 
     def report(self) -> Found:
         """The faults as they are now. The next crossing is a change from these."""

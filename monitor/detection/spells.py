@@ -11,7 +11,7 @@ import numpy as np
 from monitor.arrays import Flags, Floats, Ints, on_grid
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.variance import DEVIATIONS, allowance_for_error
-from monitor.detection.wander import record_margin
+from monitor.detection.wander import FALSE_EVIDENCE
 from monitor.settings import BLOCK
 from monitor.views.cells import CELLS, HUGE, QUANTILES, VALUE_CELLS
 
@@ -43,8 +43,8 @@ class Spells:
         zeros, unknown = np.zeros((MEASURES, features, 1)), np.full((features, 1), np.nan)
         return Spells(zeros, zeros, unknown, unknown, np.zeros((features, 1), int), unknown)
 
-    def after(self, blocks: int) -> "Spells":
-        return Spells(*(each[..., blocks - 1 : blocks] for each in vars(self).values()))
+    def __getitem__(self, blocks: slice) -> "Spells":
+        return Spells(*(each[..., blocks] for each in vars(self).values()))
 
 
 class Records:
@@ -152,6 +152,14 @@ class Records:
         categories = cells[self.views[self._numeric :]]
         known = np.where(categories < VALUE_CELLS, categories, np.nan)
         return np.vstack([numbers[self.views[: self._numeric]].clip(-HUGE, HUGE), known])
+
+
+def record_margin(rows: int) -> float:
+    """How far past the record of so many rows evidence must be: 1.5 times for 10,000, and twice for 1,000.
+
+    With an exponential tail, a record grows as the logarithm of the rows, and live events are a million.
+    """
+    return float(np.log(FALSE_EVIDENCE) / -np.log(rows))
 
 
 def _running(gains: np.ndarray, goes_on: Flags, before: Floats) -> Floats:

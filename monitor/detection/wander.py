@@ -15,15 +15,13 @@ from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.counts import tally_blocks
 from monitor.detection.distance import KINDS, LOCATION, SCALE, SHAPE, VALUE_KINDS
 from monitor.detection.variance import OCTAVES, haar_variances, mean_dispersion
-from monitor.settings import BLOCK, MAX_HORIZON
+from monitor.settings import BLOCK, MAX_HORIZON, Settings
 
 FALSE_EVIDENCE = 1e-6
 """The chance that one kind of distance passes its limit in one window, shared among the views.
 
 A million events hold about 100,000 distinct windows, so this is under one false alert in them.
 """
-FEWEST_VIEWS = 16
-"""Fewer views, and the witness alone, get no larger share than one of this many."""
 UNITS = 1024
 """The reference is measured in up to this many pieces, so that a short one shows its short scales."""
 RESTLESS = 0.1
@@ -62,27 +60,13 @@ class Wander:
         degrees = baselines.pooled.freedom[:, None]
         variance[SCALE] = np.maximum(variance[SCALE], variance[LOCATION] / 2)
         variance[SHAPE] = np.maximum(variance[SHAPE], variance[:SHAPE].sum(axis=0) / degrees[SHAPE])
-        wander = Wander(variance, degrees)
-        return wander if wander.is_nil else wander._above(tally_blocks(cells, segment, segments), baselines)
+        return Wander(variance, degrees)
 
-    def _above(self, tallies: Ints, baselines: SegmentBaselines) -> "Wander":
-        """With limits above the reference's records. Episodes such as snow go further than variance says."""
-        totals = np.concatenate([np.zeros_like(tallies[:1]), np.cumsum(tallies, axis=0)])
-        needed = np.zeros_like(self.variance)
-        for octave in range((len(tallies) // 2).bit_length()):
-            blocks, noise = 2**octave, 1 / LENGTHS[2 * octave]
-            starts = np.arange(0, len(tallies) - blocks + 1, max(blocks // 2, 1))
-            counts, events, baseline = baselines.split(totals[starts + blocks] - totals[starts])
-            record = baseline.distances(counts, events).max(axis=1, keepdims=True)
-            beyond = (
-                record_margin(len(tallies) * BLOCK)
-                * (record - self._centre * np.sqrt(noise)).clip(0)
-                / self._deviations
-            )
-            needed[:, 2 * octave, None] = (beyond**2 - noise) / self.freedom
-        needed = needed.clip(0)
-        needed[:, 1::2] = np.sqrt(needed[:, :-1:2] * needed[:, 2::2])
-        return replace(self, variance=np.maximum(self.variance, needed * self.variance.any(axis=(0, 1))))
+    def largest(self, views: Ints, freedom: Floats) -> "Wander":
+        """That of one more view, with `freedom`, whose values wander as much as any of `views` do."""
+        variance = np.zeros((*self.variance.shape[:2], 1), np.float32)
+        variance[VALUE_KINDS] = self.variance[VALUE_KINDS, :, views].max(axis=(0, 2))[:, None]
+        return Wander(variance, freedom[:, None])
 
     def at_least(self, variance: Floats) -> "Wander":
         """With no less than `variance`, (LENGTHS, views), in any kind of change to the values."""
@@ -98,8 +82,11 @@ class Wander:
         """
         if self.is_nil:
             return self.steady_limits(noise)
-        spread = np.sqrt(noise + self.freedom * self.over(rows))
-        limits: Floats = self._centre * np.sqrt(noise) + self._deviations * spread
+        limits = self._at(self._spread, rows)
+        limits += noise
+        np.sqrt(limits, out=limits)
+        limits *= self._deviations
+        limits[SHAPE] += self._centre[SHAPE] * np.sqrt(noise)
         return limits
 
     def steady_limits(self, noise: Floats) -> Floats:
@@ -109,11 +96,18 @@ class Wander:
 
     def over(self, rows: Floats) -> Floats:
         """The variance of stretches of `rows` (..., views), as (KINDS, ..., views)."""
-        nearest = (2 * np.log2(rows / BLOCK) + 0.5).clip(0, len(LENGTHS) - 1).astype(np.intp)
-        views = self.variance.shape[-1]
-        index = nearest * views + np.arange(views)
-        variance: Floats = self.variance.reshape(KINDS, -1).take(index, axis=1)
+        return self._at(self.variance, rows)
+
+    @staticmethod
+    def _at(table: Floats, rows: Floats) -> Floats:
+        views = table.shape[-1]
+        nearest = np.minimum(np.maximum(2 * np.log2(rows / BLOCK) + 0.5, 0), len(LENGTHS) - 1).astype(np.intp)
+        variance: Floats = table.reshape(KINDS, -1).take(nearest * views + np.arange(views), axis=1)
         return variance
+
+    @cached_property
+    def _spread(self) -> Floats:
+        return self.freedom * self.variance
 
     @cached_property
     def is_nil(self) -> bool:
@@ -121,8 +115,8 @@ class Wander:
 
     @cached_property
     def size(self) -> Floats:
-        """(views,). The standard deviation of the values' wander over a thousand rows."""
-        size: Floats = np.sqrt(self.over(np.array(1000.0))[VALUE_KINDS].max(axis=0))
+        """(views,). The standard deviation of the values' wander over the default window."""
+        size: Floats = np.sqrt(self.over(np.array(float(Settings.window)))[VALUE_KINDS].max(axis=0))
         return size
 
     @cached_property
@@ -133,17 +127,9 @@ class Wander:
 
     @cached_property
     def _deviations(self) -> Floats:
-        chance = FALSE_EVIDENCE / max(self.variance.shape[-1], FEWEST_VIEWS)
+        chance = FALSE_EVIDENCE / self.variance.shape[-1]
         deviations: Floats = np.sqrt(chdtri(self.freedom, chance)).astype(np.float32) - self._centre
         return deviations
-
-
-def record_margin(rows: int) -> float:
-    """How far past the record of so many rows evidence must be: 1.5 times for 10,000, and twice for 1,000.
-
-    With an exponential tail, a record grows as the logarithm of the rows, and live events are a million.
-    """
-    return float(np.log(FALSE_EVIDENCE) / -np.log(rows))
 
 
 def _excess(dispersion: Floats, unit: int, lengths: Floats) -> Floats:

@@ -13,7 +13,7 @@ Part = tuple[Events, Ints, Ints]
 
 
 class Blocks:
-    """For each batch: `add` it, `peek` and `take` while blocks are `ready`, then `hold` the rest."""
+    """For each batch: `add` it, `take` blocks while they are `ready`, then `hold` the rest."""
 
     def __init__(self) -> None:
         self._held: list[Part] = []
@@ -28,20 +28,15 @@ class Blocks:
     def ready(self) -> int:
         return (self._waiting + len(self._batch[1])) // BLOCK
 
-    def peek(self, most: int, views: Views) -> tuple[Events, Stretch]:
-        wanted = min(self.ready, most) * BLOCK - self._waiting
+    def take(self, most: int, views: Views) -> tuple[Events, Stretch, int]:
+        """Up to `most` blocks, and how many of their events are from earlier batches."""
+        earlier, wanted = self._waiting, min(self.ready, most) * BLOCK - self._waiting
         batches, segments, indices = zip(*self._held, _cut(self._batch, slice(wanted)), strict=True)
+        self._held, self._waiting, self._batch = [], 0, _cut(self._batch, slice(wanted, None))
         events = Events.join(batches)
         times = np.full(len(events), np.nan) if events.times is None else events.times
-        return events, Stretch(
-            views.encode(events), events.numbers, np.concatenate(segments), np.concatenate(indices), times
-        )
-
-    def take(self, blocks: int) -> int:
-        """Move past some blocks. Returns how many of their events were from earlier batches."""
-        earlier, self._held, self._waiting = self._waiting, [], 0
-        self._batch = _cut(self._batch, slice(blocks * BLOCK - earlier, None))
-        return earlier
+        segment, index = np.concatenate(segments), np.concatenate(indices)
+        return events, Stretch(views.encode(events), events.numbers, segment, index, times), earlier
 
     def hold(self) -> Events:
         """Keep the rest of the batch until its block is full, and return it."""

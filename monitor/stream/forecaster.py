@@ -48,8 +48,8 @@ class Forecaster:
             )
         self._detector.update_forecast(wander, rate_ratio, in_views, faults)
         views, shifted = self._detector.forecast, bool(self.of_views.shifted.any())
-        witnesses = self._c2st.update_forecast(rate_ratio, in_witness, views_drift=shifted)
-        if not (forecasts := [each for each in (views, *witnesses) if each]):
+        self._c2st.update_forecast(rate_ratio, in_witness, views_drift=shifted)
+        if not (forecasts := [each for each in (views, self._c2st.forecast) if each]):
             self.drift = Drift()
             return 0.0, ended
         strongest = forecasts[0].strength.argmax()

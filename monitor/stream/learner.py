@@ -1,14 +1,17 @@
 """Learning from the stream, block by block. Every change to the forecast and the policy starts here."""
 
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
+from monitor.c2st.schedule import MIN_TEST
 from monitor.c2st.streaming import Scoring, StreamingC2ST
 from monitor.c2st.training import Executor
-from monitor.detection.detector import MAX_SCAN, DriftDetector
+from monitor.detection.counts import MAX_STAGED
+from monitor.detection.detector import DriftDetector
 from monitor.detection.faults import Faults
 from monitor.detection.forecast import least_ratios
 from monitor.drift import Drift
@@ -32,12 +35,13 @@ UNMISTAKABLE = 6
 
 @dataclass(frozen=True, slots=True)
 class Learned:
-    """The blocks that one call of `Learner.learn` took."""
+    """Some blocks that `Learner.learn` took, and what was in force before them."""
 
-    blocks: int
+    policy: Policy
+    drift: Drift
     cells: Ints
     scores: Floats
-    """As from `Learner.score`, by the witness in force before them. They may go on past `blocks`."""
+    """As from `Learner.score`."""
     updated: bool
     """Whether there is a new forecast."""
 
@@ -58,7 +62,8 @@ class Learner:
             views, settings, self.memory, self.detector, self.c2st, self._faults, self.thresholds
         )
         self._schedule = Schedule(settings)
-        self._scan = min(max(SCAN_TALLIES // len(views), 8), MAX_SCAN)
+        self.room = min(max(SCAN_TALLIES // len(views), MIN_TEST), MAX_STAGED)
+        """How many blocks `learn` takes at most."""
         self.policy = Policy()
         self.rate = math.nan
         """Events a second, by their timestamps, over the horizon."""
@@ -71,11 +76,6 @@ class Learner:
     def blocks(self) -> int:
         return self.detector.counts.blocks
 
-    @property
-    def room(self) -> int:
-        """How many blocks `learn` takes at most."""
-        return min(self._schedule.next_step - self.blocks, self._scan)
-
     def score(self, encoded: Encoded) -> tuple[Ints, Floats]:
         """The cells and witness scores that the policy weighs."""
         return self.scorer()(encoded)
@@ -84,39 +84,44 @@ class Learner:
         """`score` as it is now. It stays right for the present `policy`, and is safe on another thread."""
         return self.c2st.scorer()
 
-    def learn(self, stretch: Stretch, unseen: np.ndarray | None, alert_is_on: bool) -> Learned:
-        """Take whole blocks, up to the first that crosses a threshold. `unseen` is as in `Events`."""
-        cells, scores = self.score(stretch.encoded)
-        wander, rate_ratio = self.thresholds.wander, self.thresholds.rate_ratio
-        pause = (
-            self._schedule.next_refinement(self.rate) - self.blocks if self._is_announced(alert_is_on) else 0
-        )
+    def learn(
+        self, stretch: Stretch, unseen: np.ndarray | None, alert_is_on: Callable[[], bool]
+    ) -> Iterator[Learned]:
+        """Take whole blocks, and yield wherever the policy may change. `unseen` is as in `Events`."""
+        self.detector.stage(stretch.encoded.cells, stretch.segment)
+        self._faults.stage(stretch.numbers, stretch.encoded.cells, stretch.segment)
+        start, first_category = 0, len(stretch.encoded.channels)
+        while start < len(stretch.index):
+            ahead = stretch[start : start + (self._schedule.next_step - self.blocks) * BLOCK]
+            policy, drift, (cells, scores) = self.policy, self.drift, self.score(ahead.encoded)
+            blocks, length, is_lead = self._scan(ahead, cells)
+            size = blocks * BLOCK
+            self.detector.advance(blocks)
+            self.c2st.advance(blocks, scores)
+            self._faults.advance(blocks)
+            self.memory.append(ahead, size)
+            if unseen is not None:
+                is_new = ahead.encoded.cells[first_category:, :size] == FOREIGN_CELL
+                self.novelties.update(unseen[:, start : start + size], is_new)
+            start += size
+            if length:
+                self._schedule.crossed(self.blocks, length)
+            due = bool(length) or is_lead or self.blocks >= self._schedule.next_step
+            updated = due and self._step(bool(length), alert_is_on())
+            yield Learned(policy, drift, cells[:, :size], scores[:size], updated)
+
+    def _scan(self, ahead: Stretch, cells: Ints) -> tuple[int, int, bool]:
+        """The blocks until a crossing, how many of them show it, and if the screen has a lead there."""
+        thresholds, forecast, blocks = self.thresholds, self._forecaster.of_views, len(ahead.index) // BLOCK
+        pause = self._schedule.pause_end - self.blocks
         crossings = (
-            self.detector.scan(stretch.encoded.cells, stretch.segment, wander, rate_ratio, pause),
-            self.c2st.scan(cells, stretch.segment, rate_ratio, pause),
-            self._faults.scan(
-                stretch.numbers,
-                cells,
-                stretch.segment,
-                self.thresholds.spell_ratios,
-                pause * self._forecaster.of_views.active,
-            ),
+            self.detector.scan(blocks, thresholds.wander, thresholds.rate_ratio, pause),
+            self.c2st.scan(cells, ahead.segment, thresholds.rate_ratio, pause),
+            self._faults.scan(blocks, thresholds.spell_ratios, pause * forecast.active),
         )
-        blocks, length = min(filter(None, crossings), default=(len(stretch.index) // BLOCK, 0))
-        lead = self.c2st.screen(stretch.encoded, self._schedule.onset, self._forecaster.of_views)
-        if lead and lead < blocks:
-            blocks, length = lead, 0
-        self.detector.advance(blocks)
-        self.c2st.advance(blocks, scores)
-        self._faults.advance(blocks)
-        self.memory.append(stretch, blocks * BLOCK)
-        if unseen is not None:
-            categories = stretch.encoded.cells[len(stretch.encoded.channels) :, : blocks * BLOCK]
-            self.novelties.update(unseen[:, : blocks * BLOCK], categories == FOREIGN_CELL)
-        if length:
-            self._schedule.crossed(self.blocks, length)
-        due = length or lead == blocks or self.blocks >= self._schedule.next_step
-        return Learned(blocks, cells, scores, bool(due) and self._step(bool(length), alert_is_on))
+        blocks, length = min(filter(None, crossings), default=(blocks, 0))
+        lead = self.c2st.screen(ahead.encoded, self._schedule.onset, forecast)
+        return (lead, 0, True) if lead and lead < blocks else (blocks, length, lead == blocks)
 
     def update_soon(self) -> None:
         self._schedule.hasten(self.blocks)
@@ -133,22 +138,22 @@ class Learner:
         updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
         if updated := crossed or (updating and block >= self._next_update(alert_is_on)):
             strength, ended = self._forecaster.update()
-            schedule.updated(block, self.drift.age // BLOCK, strength > UNMISTAKABLE, ended)
-        if (
-            c2st.train_if_due(schedule.onset, self._forecaster.of_views, thresholds.wander, now, rate)
-            or updated
-        ):
+            schedule.updated(block, self.drift.age // BLOCK, strength > UNMISTAKABLE, ended, self.rate)
+        views = self._forecaster.of_views
+        took_over = c2st.train_if_due(schedule.onset, views, thresholds.wander, now, rate)
+        if took_over and alert_is_on and not views.shifted.any():
+            # Only the last witness showed the drift, and this one has yet to see a fresh event.
+            schedule.defer(block)
+        if took_over or updated:
             self._choose_policy()
-        due = [c2st.next_due(schedule.onset, self._forecaster.of_views)]
+        due = [c2st.next_due(schedule.onset, views)]
         schedule.plan(block, due + [self._next_update(alert_is_on)] * (updating or updated))
         return updated
 
     def _next_update(self, alert_is_on: bool) -> int:
-        return self._schedule.next_update(alert_is_on, self._is_announced(alert_is_on), self.rate)
-
-    def _is_announced(self, alert_is_on: bool) -> bool:
-        """Whether the alert is as the drift would have it, and neither about to fire nor to resolve."""
-        return alert_is_on and self.drift.magnitude > self._settings.tolerance
+        # The alert is then as the drift would have it, and neither about to fire nor to resolve.
+        is_announced = alert_is_on and self.drift.magnitude > self._settings.tolerance
+        return self._schedule.next_update(alert_is_on, is_announced)
 
     def _choose_policy(self) -> None:
         onset, window, c2st = self._schedule.onset, self._settings.window, self.c2st

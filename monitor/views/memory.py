@@ -13,7 +13,7 @@ class RingBuffer:
     """The latest `length` columns of a growing array."""
 
     def __init__(self, shape: tuple[int, ...], dtype: DTypeLike, length: int) -> None:
-        self._values = np.zeros((*shape, 2 * length + 1024), dtype)
+        self._values = np.zeros((*shape, 2 * length), dtype)
         self._length, self._end = length, 0
 
     def append(self, values: NDArray[np.generic]) -> None:
@@ -38,6 +38,11 @@ class Stretch:
     segment: Ints
     index: Ints
     times: Floats
+
+    def __getitem__(self, at: slice) -> "Stretch":
+        return Stretch(
+            self.encoded[at], self.numbers[:, at], self.segment[at], self.index[at], self.times[at]
+        )
 
 
 class Memory:

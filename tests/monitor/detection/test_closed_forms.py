@@ -16,7 +16,7 @@ from monitor.detection.variance import (
     haar_variances,
     mean_dispersion,
 )
-from monitor.detection.wander import FALSE_EVIDENCE, FEWEST_VIEWS, LENGTHS, Wander
+from monitor.detection.wander import FALSE_EVIDENCE, LENGTHS, Wander
 from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, QUANTILES, VALUE_CELLS
 
 EDGES = stats.norm.ppf(QUANTILES)
@@ -51,8 +51,7 @@ def test_the_three_g_statistics_add_up_to_scipys(rng, independent):
     g = baseline.distances(counts, events)[:, 0, 0] ** 2 / baseline.noise(events).item()
     table = [counts[0, 0], baseline.shares[0] * baseline.size[0]]
     expected = stats.chi2_contingency(table, lambda_="log-likelihood").statistic
-    williams = 1 + VALUE_CELLS / 6000
-    assert g[SHAPE] * williams + g[MISSING] + g[FOREIGN] == pytest.approx(expected, rel=1e-3)
+    assert g[SHAPE] + g[MISSING] + g[FOREIGN] == pytest.approx(expected, rel=1e-3)
 
 
 def test_the_location_distance_reads_as_a_shift_in_standard_deviations(rng):
@@ -66,7 +65,7 @@ def test_limits_are_the_chi_square_quantiles_of_the_budget(independent):
     wander = independent[1]
     limits = wander.limits(np.ones((1, 1)), np.full((1, 1), 32.0))
     chances = stats.chi2.sf(limits.ravel() ** 2, [1, 1, VALUE_CELLS - 1, 1, 1])
-    assert chances == pytest.approx(FALSE_EVIDENCE / FEWEST_VIEWS, rel=1e-3)
+    assert chances == pytest.approx(FALSE_EVIDENCE, rel=1e-3)
 
 
 @pytest.mark.parametrize("events", [32, 128, 1024])
