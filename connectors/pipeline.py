@@ -46,6 +46,8 @@ class Pipeline:
         self.vitals = Vitals()
         self.outcomes: Outcomes | None = None
         """Set and fed by whatever reads real costs."""
+        self.publish_every = PUBLISH_EVERY
+        """Seconds, when live. A process with many streams sets more."""
         self.charted = True
         """Whether a replay publishes often enough to chart the stream, and each incident at its height."""
         self.history = History(monitor.settings.window, live=live)
@@ -176,7 +178,7 @@ class Pipeline:
 
     def _due(self) -> bool:
         if self.snapshot.live:
-            return self._alerted or abs(time.time() - self._published_at) >= PUBLISH_EVERY
+            return self._alerted or abs(time.time() - self._published_at) >= self.publish_every
         step = self.span_events if self.history.open else self._timeline.step
         return self._alerted or (self.charted and int(self._counts.sum()) - self._published_at >= step)
 
@@ -209,7 +211,7 @@ class Pipeline:
             now = self.vitals.last_event = time.time()
             if self._span_start is None:
                 # A live span leaves out a wait for events, so that an outage shows as a gap.
-                waited_until = now - PUBLISH_EVERY if self.snapshot.live else 0
+                waited_until = now - self.publish_every if self.snapshot.live else 0
                 self._span_start = max(self._published_at, waited_until)
             with_inputs = reasons if tombstones is None else reasons[~tombstones[rows]]
             self._tombstones += len(reasons) - len(with_inputs)
