@@ -70,6 +70,9 @@ class TrainingSchedule:
             return min(block - onset, self._horizon)
         return min(self.since_training(block) if again else lead or self._window, self._horizon, block)
 
+    def put_off(self, block: int) -> None:
+        self._put_off = max(self._put_off, block)
+
     def training(self, block: int, blocks: int, wait: int) -> None:
         self._training = block - blocks, block + wait
 

@@ -123,6 +123,9 @@ class StreamingC2ST:
         if self._test is not None:
             self._test.detector.update_forecast(self._test.wander, rate_ratio, ended)
         self.knows_drift &= views_drift or self.forecast is not None
+        # A new witness would start its evidence afresh, and a faint drift would seem to be over.
+        if self.forecast and not views_drift and self.forecast.strength[0] < 2:
+            self._schedule.put_off(self._blocks + self._settings.window // BLOCK)
 
     def train_if_due(
         self, onset: int | None, views: Forecast, wander: Wander, now: float, rate: float
