@@ -101,17 +101,15 @@ def numeric_change(
     values: Floats, reference: Floats, live: Floats, expected: Floats, labels: list[str]
 ) -> str:
     """The plainest true statement: stuck, moved, far outside, more or less spread, or which range grew."""
-    values, reference = values[np.abs(values) < HUGE], reference[np.abs(reference) < HUGE]
+    values, reference = values[np.abs(values) < HUGE], np.sort(reference[np.abs(reference) < HUGE])
     if len(values) and len(reference):
-        if reference.min() == reference.max() != np.median(values):
-            return "was always {}, now has median {}".format(*numbers(reference[0], float(np.median(values))))
+        (low, median, high), (was_low, was_median, was_high) = map(_deciles, (np.sort(values), reference))
+        if reference[0] == reference[-1] != median:
+            return "was always {}, now has median {}".format(*numbers(reference[0], median))
         latest = values[len(values) // 2 :]
-        is_rare = np.mean(reference == latest[0]) < 0.5
+        is_rare = 2 * np.count_nonzero(reference == latest[0]) < len(reference)
         if ((latest if is_rare else values) == latest[0]).all():
             return f"stuck at {number(latest[0])}"
-        (low, median, high), (was_low, was_median, was_high) = (
-            np.quantile(each, [0.1, 0.5, 0.9]) for each in (values, reference)
-        )
         moved = abs(median - was_median) / (was_high - was_low + 1 / HUGE)
         stretched = abs(np.log((high - low + 1 / HUGE) / (was_high - was_low + 1 / HUGE)))
         noise = 2 / np.sqrt(len(values))
@@ -122,6 +120,12 @@ def numeric_change(
     if live[FOREIGN_CELL] >= 0.02 and len(values):
         return f"far outside the reference's range in {percent(live[FOREIGN_CELL])} of events"
     return share_change(live, expected, labels)
+
+
+def _deciles(ordered: Floats) -> list[float]:
+    """The first, the median and the last. `np.quantile` takes ten times as long as a sort."""
+    ranks = np.arange(len(ordered))
+    return list(np.interp(np.array([0.1, 0.5, 0.9]) * ranks[-1], ranks, ordered))
 
 
 def most_grown(live: Floats, expected: Floats) -> int:

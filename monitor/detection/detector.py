@@ -93,7 +93,7 @@ class DriftDetector:
             limits[VALUE_KINDS, :early] = limits[MISSING:, :early, ~quiet] = np.inf
         if not heeded.all():
             np.copyto(limits, np.inf, where=~heeded)
-        crossed = baseline.exceeded(counts, events, limits).any(axis=0)
+        crossed = np.logical_or.reduce(baseline.exceeded(counts, events, limits))
         first = int(crossed.argmax()) // crossed.shape[1]
         return (int(ahead[first]), int(lengths[first])) if crossed[first].any() else None
 

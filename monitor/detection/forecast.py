@@ -1,6 +1,7 @@
 """From a view's windows to its forecast: density ratios for each cell, and the magnitude of the change."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
@@ -38,11 +39,10 @@ class Forecast:
     least_ratios: Floats
     """What the ratios are at least, given both samples' errors."""
 
-    @property
+    @cached_property
     def shifted(self) -> Flags:
         """The views whose values have changed. In other active ones, only the faulty cells have."""
-        shifted: Flags = np.count_nonzero(self.evident[:, VALUE_KINDS], axis=1) > 0
-        return shifted
+        return np.asarray(self.evident[:, VALUE_KINDS].any(axis=1))
 
     @staticmethod
     def quiet(views: int) -> "Forecast":
@@ -73,25 +73,29 @@ def cell_ratios(
     ratios = (counts + PRIOR) / (events * (expected + PRIOR / size) + PRIOR)
     least = least_ratios(counts, events, expected, size)
     least *= (np.arange(len(counts))[:, None] <= best)[..., None]
-    surest = least.argmax(axis=0)[None]
-    least, chosen = np.take_along_axis(least, surest, 0)[0], ratios[best, np.arange(len(best))]
-    return np.where(least > chosen, np.take_along_axis(ratios, surest, 0)[0], chosen), least
+    surest, view = least.argmax(axis=0), np.arange(len(best))
+    at = surest, view[:, None], np.arange(CELLS)
+    least, chosen = least[at], ratios[best, view]
+    return np.where(least > chosen, ratios[at], chosen), least
 
 
 def least_ratios(counts: Floats, events: Floats, expected: Floats, size: Floats) -> Floats:
     """The lowest plausible live share over the highest plausible share among `size` reference rows."""
-    least: Floats = (np.sqrt(counts) - DOUBT).clip(0) ** 2 / (
+    least: Floats = np.maximum(np.sqrt(counts) - DOUBT, 0) ** 2 / (
         events * (np.sqrt(expected) + DOUBT / np.sqrt(size)) ** 2
     )
     return least
 
 
 def least_distance(live: Floats, expected: Floats, noise: Floats, slack: Floats) -> Floats:
-    """A lower bound on total variation: the most that the over-represented cells gained, less `slack`."""
+    """A lower bound on total variation: the most that the over-represented cells gained, less `slack`.
+
+    Shares are (views, CELLS).
+    """
     # Picking the cells that happened to gain flatters them; this takes off what chance alone would add.
     deviation = np.sqrt(noise[..., None] * (live + expected) / 2) + 1e-12
     live = live - 2 / np.sqrt(np.pi) * deviation * np.exp(-(((live - expected) / deviation) ** 2) / 2)
-    order = np.argsort(expected / (live.clip(0) + 1e-12), axis=-1)
-    gained, had = (np.cumsum(np.take_along_axis(shares, order, -1), axis=-1) for shares in (live, expected))
-    bound: Floats = (share_at(angle(gained) - slack[..., None]) - had).max(axis=-1)
-    return bound.clip(0)
+    order = np.arange(len(live))[:, None], (expected / (np.maximum(live, 0) + 1e-12)).argsort()
+    gained, had = live[order].cumsum(axis=1), expected[order].cumsum(axis=1)
+    bound: Floats = (share_at(angle(gained) - slack[:, None]) - had).max(axis=1, initial=0)
+    return bound

@@ -49,6 +49,8 @@ class Corrections:
 
     def apply(self, prior: Floats, stratum: Ints) -> Floats:
         """A rise is added. A fall is in proportion, since no cost can fall by more than itself."""
+        if not self.shift.any():
+            return prior
         shift, typical = self.shift[stratum], self.typical[stratum]
         fall = np.maximum(shift / np.where(np.isnan(typical), prior, typical), LEAST_KEPT - 1)
         return prior + np.where(shift > 0, shift, fall * prior)

@@ -15,11 +15,8 @@ from monitor.policy.builder import DecisionBuilder
 from monitor.results import Estimates
 from monitor.risk.cost_model import CostModel
 from monitor.risk.figures import Scorecard
-from monitor.settings import BLOCK, Settings
+from monitor.settings import MIN_WINDOW, Settings
 from monitor.views.memory import RingBuffer
-
-SOLVE_EVERY = 8 * BLOCK
-"""Events. Only doubtful events depend on d, so it can wait longer than a block."""
 
 
 @dataclass(frozen=True)
@@ -55,6 +52,8 @@ class CostGate:
         self._window = RingBuffer((len(Estimates._fields) + 2,), np.float64, settings.window)
         """Estimates, then ratios and accept probabilities. It starts with rows of the reference."""
         self._events = self._fallbacks = 0
+        self._period = settings.window if settings.max_abstain_rate == 1 else MIN_WINDOW
+        """Events between two solves. Only doubtful events depend on d, but a limit must be kept closely."""
         sample, ones = model.sample, np.ones(len(model.costs))
         estimates = estimate(model, sample, ones, Suspicion(len(ones)), Corrections())
         self._rule = Rule.solve(estimates, ones, settings.abstain_cost, settings.max_abstain_rate)
@@ -82,7 +81,7 @@ class CostGate:
         self._fallbacks += len(valid) - int(np.count_nonzero(estimates.stratum >= 0))
         table, start = np.array([*estimates, builder.ratios, builder.probability]), 0
         while len(valid):
-            room = SOLVE_EVERY - self._events % SOLVE_EVERY
+            room = self._period - self._events % self._period
             taken, valid = valid[:room], valid[room:]
             rows = slice(start, start := taken[-1] + 1)
             self.pricing(corrections).decide(estimates, builder, rows)
@@ -101,7 +100,7 @@ class CostGate:
         """The estimated cost without the gate, over the latest window."""
         latest = self._window.latest(self._events)
         known = Estimates(*latest[:-2]).stratum >= 0
-        if (count := np.count_nonzero(known)) < SOLVE_EVERY:
+        if (count := np.count_nonzero(known)) < MIN_WINDOW:
             return None
         costs = latest[: len(Band._fields)]  # the expected cost and its interval
         return Band(*((costs if count == len(known) else costs[:, known]).sum(axis=1) / count).tolist())

@@ -23,7 +23,7 @@ def estimate(
     prior = np.minimum(appraisal.cost + np.maximum(added, suspicion.excess), model.dearest)
     stratum = stratum_of(appraisal.cost, prior - appraisal.cost, appraisal.price, model.price_edges, ratios)
     expected = np.minimum(corrections.apply(prior, stratum), model.dearest)
-    novel = (TRIED + (UNTRIED - TRIED) * corrections.doubt[stratum]) * (1 - 1 / ratios.clip(1))
+    novel = (TRIED + (UNTRIED - TRIED) * corrections.doubt[stratum]) * (1 - 1 / np.maximum(ratios, 1))
     high = np.minimum(expected * (1 + MARGIN + novel), model.dearest)
     added = np.minimum(added, prior - appraisal.cost)
     known = expected, expected * (1 - MARGIN), high, added, culprit, stratum, prior
@@ -39,15 +39,17 @@ def _added(model: CostModel, appraisal: Appraisal, suspicion: Suspicion) -> tupl
     An embedding is never hidden: it drifts as a whole, and hiding all of it would leave nothing to judge by.
     """
     added, culprit = np.zeros(len(appraisal.cost)), np.full(len(appraisal.cost), -1)
-    inputs = np.flatnonzero(
-        [name in suspicion.chances for name in model.inputs.features[: model.inputs.plain]]
-    )
-    if len(inputs):
+    inputs = [
+        at for at, name in enumerate(model.inputs.features[: model.inputs.plain]) if name in suspicion.chances
+    ]
+    if inputs:
         chances = np.array([suspicion.chances[model.inputs.features[at]] for at in inputs])
         rows = np.flatnonzero(chances.any(axis=0) & appraisal.usable)
+        if not len(rows):
+            return added, culprit
         chances = chances[:, rows]
         hidden = np.zeros((len(appraisal.bins), len(rows)), bool)
         hidden[inputs] = chances > 0
         added[rows] = chances.max(axis=0) * model.added(appraisal, rows, hidden)
-        culprit[rows] = inputs[np.argmax(chances * model.importance[inputs, None], axis=0)]
+        culprit[rows] = np.take(inputs, (chances * model.importance[inputs, None]).argmax(axis=0))
     return added, np.where(added > 0, culprit, -1)

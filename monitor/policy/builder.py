@@ -90,8 +90,7 @@ class DecisionBuilder:
     def build(self, alerts: tuple[Alert, ...]) -> Decisions:
         accepted, size = self._minimax == 1, len(self.valid)
         reason, over_capacity = np.zeros(size, np.int8), np.zeros(size, bool)
-        if not self._ordinary:
-            doubtful = np.flatnonzero(~accepted)
+        if not self._ordinary and len(doubtful := (~accepted).nonzero()[0]):
             positions = self._first_index + doubtful if self._positions is None else self._positions[doubtful]
             draws = uniform(self._seed, positions)
             accepted[doubtful] = draws < self.probability[doubtful]
@@ -100,7 +99,7 @@ class DecisionBuilder:
             if self._high_risk is not None:
                 reason[self._high_risk] = _HIGH_RISK
                 self._name_culprits(np.flatnonzero(self._high_risk & ~accepted))
-            reason[accepted] = self._cause[accepted] = 0
+            reason[accepted] = 0
             self._name_outside(np.flatnonzero(reason == _OUTSIDE))
         return Decisions(
             self._first_index,
@@ -109,7 +108,7 @@ class DecisionBuilder:
             self.ratios,
             self._d,
             reason,
-            self._cause,
+            self._cause * ~accepted,
             tuple(self._causes),
             over_capacity,
             alerts,
@@ -119,6 +118,8 @@ class DecisionBuilder:
 
     def _name_culprits(self, rows: Ints) -> None:
         assert self._estimates is not None
+        if not len(rows):
+            return
         culprits, which = np.unique(self._estimates.culprit[rows], return_inverse=True)
         codes = [self._code((self._inputs[at],) if at >= 0 else ()) for at in culprits.tolist()]
         self._cause[rows] = np.array(codes, np.intp)[which]

@@ -32,7 +32,7 @@ def worst_case_cost(
 ) -> float:
     """J(d) = mean(min(low, k)) + d * budget + mean(doubt * max(0, 1 - d / w))."""
     unexplained = _doubt(abstain_cost, low, high) * (1.0 - accept_probability(ratios, d))
-    return float(np.mean(np.minimum(low, abstain_cost)) + d * budget + np.mean(unexplained))
+    return float(d * budget + (np.minimum(low, abstain_cost) + unexplained).sum() / len(ratios))
 
 
 def solve_threshold(
@@ -43,9 +43,9 @@ def solve_threshold(
     budget: float = 1.0,
 ) -> float:
     """The d that minimises J, exactly: the smallest with mean(doubt * 1{w > d} / w) <= budget."""
-    order = np.argsort(ratios)[::-1]
-    spent = np.cumsum((_doubt(abstain_cost, low, high) / abstain_cost / ratios)[order])
-    refused = np.searchsorted(spent, len(ratios) * budget / abstain_cost, side="right")
+    order = ratios.argsort()[::-1]
+    spent = (_doubt(abstain_cost, low, high) / abstain_cost / ratios)[order].cumsum()
+    refused = spent.searchsorted(len(ratios) * budget / abstain_cost, side="right")
     return float(ratios[order[refused]]) if refused < len(ratios) else 0.0
 
 

@@ -42,7 +42,7 @@ class Policy:
         """Each event's w, the largest of its ratios, and which of `views`, or else the witness, gave it."""
         ratios = self.ratios.take(flat_cells(cells[self.views]))
         if self.uses_witness:
-            ratios = np.vstack([ratios, np.exp(scores)])
+            ratios = np.concatenate([ratios, np.exp(scores)[None]])
         return ratios.max(axis=0), ratios.argmax(axis=0)
 
     def accept_probabilities(self, ratios: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +70,7 @@ def choose_policy(
     """
     policy, ratios = Policy(), np.where(outside, np.inf, 1.0)
     active = np.empty(0, int) if forecast is None else np.flatnonzero(forecast.active)
-    views = np.setdiff1d(active, np.flatnonzero(~gating))
+    views = active[np.append(gating, True)[active]]  # the witness's own view may follow the others
     if forecast is not None and (len(views) or scores is not None):
         table = forecast.ratios[views].astype(float)
         if scores is not None:
@@ -83,7 +83,7 @@ def choose_policy(
         ratios = ratios * policy.weigh(cells, ratios if scores is None else scores)[0]
         policy = replace(policy, d=solve_threshold(ratios, settings.abstain_cost))
     raised = policy.d
-    if np.mean(1 - accept_probability(ratios, raised)) > settings.max_abstain_rate:
+    if settings.max_abstain_rate < 1 - accept_probability(ratios, raised).mean():
         if outside.mean() >= settings.max_abstain_rate:
             policy, ratios = replace(policy, ceiling=ceiling), np.minimum(ratios, ceiling)
         raised = max(threshold_for_rate(ratios, settings.max_abstain_rate), raised)

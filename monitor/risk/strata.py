@@ -15,6 +15,8 @@ STRATA = int(np.prod(SHAPE))
 
 def stratum_of(cost: Floats, added: Floats, price: Floats, price_edges: Floats, ratios: Floats) -> Ints:
     pairs = (cost, COST_EDGES), (added, ADDED_EDGES), (price, price_edges), (ratios, np.array([DRIFTED]))
-    return np.ravel_multi_index(
-        [np.sum(values > edges[:, None], axis=0, dtype=np.uint8) for values, edges in pairs], SHAPE
-    )
+    stratum = np.zeros(len(cost), np.uint8)
+    for values, edges in pairs:
+        stratum *= len(edges) + 1
+        stratum += np.add.reduce((values > edges[:, None]).view(np.uint8), dtype=np.uint8)
+    return stratum.astype(np.intp)

@@ -92,6 +92,6 @@ def flat_cells(cells: Ints) -> Ints:
 
 def cell_totals(cells: Ints, *weights: Floats) -> list[Floats]:
     """For each way to weigh the events (n,), their total in each cell, (views, CELLS)."""
-    exact = [each.astype(float) for each in weights]
-    totals = [[np.bincount(row, each, CELLS) for each in exact] for row in cells]
-    return list(np.array(totals, float).reshape(len(cells), len(weights), CELLS).swapaxes(0, 1))
+    index, size = flat_cells(cells).ravel(), len(cells) * CELLS
+    totals = (np.bincount(index, np.tile(each.astype(float), len(cells)), size) for each in weights)
+    return [each.astype(float).reshape(-1, CELLS) for each in totals]

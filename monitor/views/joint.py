@@ -67,12 +67,13 @@ class Projection:
         return Projection(on_grid(matrix, 16), on_grid(centre, 8), weights)
 
     def channels(self, columns: Floats) -> Floats:
-        centred = on_grid(columns, 8) - self.centre
+        centred = on_grid(columns, 8)
+        centred -= self.centre
         width = len(centred)
         result = np.empty((len(self.matrix) + 1, centred.shape[1]))
         linear = np.matmul(self.matrix, centred, out=result[:-1])
         squared = np.einsum("ij,ij->j", on_grid(linear[:width] * self.weights, 12), centred)
-        result[-1] = np.sqrt(2 * squared.clip(0)) - np.sqrt(2 * width)
+        result[-1] = np.sqrt(2 * np.maximum(squared, 0)) - np.sqrt(2 * width)
         return result.astype(np.float32)
 
     def links(self) -> Floats:

@@ -16,13 +16,12 @@ MAX_SCORE = 4.0
 class NormalScores:
     """Each number's rank on a standard normal scale, as a line in each cell. Shapes (rows * CELLS,)."""
 
-    centre: Floats
     slope: Floats
-    level: Floats
+    intercept: Floats
 
     @staticmethod
     def fit(numbers: Floats, cells: Ints) -> "NormalScores":
-        lines = np.zeros((3, len(numbers), CELLS))
+        lines = np.zeros((2, len(numbers), CELLS))
         for row, (values, cell) in enumerate(zip(numbers, cells, strict=True)):
             finite = np.isfinite(values)
             values, cell = values[finite].clip(-HUGE, HUGE), cell[finite]
@@ -38,14 +37,15 @@ class NormalScores:
                 spread > 1e-12 * size * centre**2, spread, np.inf
             )
             level[: cell.min()], level[cell.max() + 1 : VALUE_CELLS] = scores.min(), scores.max()
-            lines[:, row] = centre, slope, level
-        return NormalScores(*lines.reshape(3, -1))
+            lines[:, row] = slope, level - slope * centre
+        return NormalScores(*lines.reshape(2, -1))
 
     def of(self, numbers: Floats, cells: Ints) -> Floats:
         """Missing and foreign values score 0, which disturbs other features' views least."""
         index = flat_cells(cells)
-        offset = np.fmin(np.fmax(numbers, -HUGE), HUGE)
-        offset -= self.centre.take(index)
-        offset *= self.slope.take(index)
-        offset += self.level.take(index)
-        return np.clip(offset, -MAX_SCORE, MAX_SCORE, out=offset)
+        scores = numbers.clip(-HUGE, HUGE)
+        scores *= self.slope.take(index)
+        scores += self.intercept.take(index)
+        if (missing := np.isnan(scores)).any():
+            scores[missing] = 0
+        return scores.clip(-MAX_SCORE, MAX_SCORE, out=scores)

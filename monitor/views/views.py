@@ -141,14 +141,18 @@ class Views:
         scores = self._scores.of(numbers, cells)
         derived = [np.empty((0, len(events)), np.float32)]
         if self.projection is not None:
-            derived.append(self.projection.channels(scores[self.joined]))
+            derived.append(self.projection.channels(scores.take(self.joined, axis=0)))
         derived += [embedding.channels(events.vectors[rows]) for rows, embedding in self._embeddings]
         return self._assemble(cells, scores, derived, events.codes)
 
     def _numeric_cells(self, numbers: Floats) -> Ints:
         cells = self._binner.cells(numbers)
-        np.putmask(cells, self._bounds.excludes(numbers), FOREIGN_CELL)
-        np.putmask(cells, np.isnan(numbers), MISSING_CELL)
+        for cell, found in (
+            (FOREIGN_CELL, self._bounds.excludes(numbers)),
+            (MISSING_CELL, np.isnan(numbers)),
+        ):
+            if found.any():
+                cells[found] = cell
         return cells
 
     def _assemble(self, cells: Ints, scores: Floats, derived: list[Floats], codes: Ints) -> Encoded:
