@@ -23,13 +23,15 @@ from connectors.kafka.sidecar.progress import Progress, StartOffsets
 from connectors.kafka.sidecar.session import Session
 from connectors.kafka.sidecar.successor import Handover, Replacement, Succession, Successor
 from connectors.kafka.sidecar.turns import Turns
-from connectors.pipeline import Pipeline
+from connectors.pipeline import PUBLISH_EVERY, Pipeline
 from connectors.web.decider import Decider
 
 log = logging.getLogger(__name__)
 
 COMMIT_EVERY = 0.25
 """Seconds. At least once, a crash repeats the decisions of this long."""
+TURNS_PER_STATUS = 2
+"""At least. A status costs half as much as a turn, and many streams share the core."""
 RETRY_WAIT = 1.0
 
 
@@ -132,7 +134,7 @@ class Sidecar:
                 self._session.probe()
                 checked_at = time.monotonic()
             if not self._feed.busy:
-                time.sleep(max(began + self._turns.gather - time.monotonic(), 0))
+                stop.wait(began + self._turns.gather - time.monotonic())
         self._deliver(self._feed.drain(), membership)
         self._session.probe(now=True)
         self._commit()
@@ -201,6 +203,7 @@ class Sidecar:
     def _report(self) -> None:
         pipeline, vitals = self._pipeline, self._pipeline.vitals
         vitals.lag = self._feed.lag
+        pipeline.publish_every = max(PUBLISH_EVERY, TURNS_PER_STATUS * self._turns.gather)
         if not self._feed.warm:
             # A half-warm monitor is not published, or an alert would flicker off at each rebalance.
             return vitals.beat()

@@ -15,8 +15,11 @@ from connectors.kafka.clients.connection import Connection
 
 LONGEST_TURN = 0.25
 """Seconds, after which the next goes ahead too. The turn may be waiting for a Schema Registry."""
-GATHER = 0.01
-"""Seconds between turns on live topics. A turn costs about a millisecond however few events it has."""
+LEAST_GATHER, MOST_GATHER = 0.01, 0.02
+"""Seconds between turns on live topics. A turn costs milliseconds however few events it has."""
+SHARE = 0.2
+"""Of a core. Within those bounds turns are spaced to take this much, which leaves room for POST /decide."""
+AVERAGED_TURNS = 64
 SHARED_PREFETCH_KB, LEAST_PREFETCH_KB = 4096, 512
 """What confluent's readers may fetch ahead: all streams together, and each at least."""
 
@@ -28,11 +31,13 @@ class Turns:
         self.streams = 1
         self._queue: deque[threading.Event] = deque()
         self._mutex, self._began = threading.Lock(), 0.0
+        self._cost = 0.0
+        """CPU seconds of a turn, as a moving average."""
 
     @property
     def gather(self) -> float:
-        """Seconds between one stream's turns: with more streams, each takes fewer and larger ones."""
-        return GATHER * self.streams
+        """Seconds between one stream's turns: with more or dearer streams, each takes fewer, larger ones."""
+        return min(max(self._cost / SHARE, LEAST_GATHER), MOST_GATHER) * self.streams
 
     def with_share(self, connection: Connection) -> Connection:
         """With one stream's share of the prefetch, since after an outage all have a backlog at once."""
@@ -53,10 +58,12 @@ class Turns:
                 if not ticket.is_set() and time.monotonic() - self._began >= LONGEST_TURN:
                     self._queue.popleft()
                     self._call_next()
+        began = time.thread_time()
         try:
             yield
         finally:
             with self._mutex:
+                self._cost += (time.thread_time() - began - self._cost) / AVERAGED_TURNS
                 if self._queue and self._queue[0] is ticket:
                     self._queue.popleft()
                     self._call_next()

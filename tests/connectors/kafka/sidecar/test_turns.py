@@ -1,5 +1,8 @@
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
+
+import pytest
 
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.native import for_confluent
@@ -47,3 +50,14 @@ def test_the_share_of_the_prefetch_follows_the_count_of_streams_unless_the_user_
         return int(for_confluent(turns.with_share(connection), {name: 4096})[name])
 
     assert [prefetch(1), prefetch(4), prefetch(32), prefetch(32, f"{name}=9")] == [4096, 1024, 512, 9]
+
+
+@pytest.mark.parametrize(("cost", "gather"), [(0.001, 0.08), (0.003, 0.12), (1, 0.16)])
+def test_dearer_turns_come_less_often_within_bounds(monkeypatch, cost, gather):
+    monkeypatch.setattr(module.time, "thread_time", itertools.count(step=cost).__next__)
+    turns = Turns()
+    turns.streams = 8
+    for _ in range(1000):
+        with turns.take():
+            pass
+    assert turns.gather == pytest.approx(gather)
