@@ -81,6 +81,14 @@ def test_it_answers_as_the_main_process_would_through_a_drift_and_new_references
     assert len(answers) > 12
 
 
+def test_a_reference_of_one_column_can_be_sent_after_it_has_read_events():
+    monitor = Monitor(Reference.fit([{"score": event["score"]} for event in payments(1000, seed=0)]))
+    decider = decider_of(monitor)
+    expected = decider.answer(decider.read(BODY)).body.decode()
+    with serve(lambda: PlatformView({"only": StreamView(None, decider)}, True), port=0) as url:
+        assert request(f"{url}/decide", BODY) == (200, expected)
+
+
 def test_only_what_has_changed_is_sent(with_model):
     monitor = Monitor(with_model)
     monitor.observe(answered(3000, seed=1, shift=2))
