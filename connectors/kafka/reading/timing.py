@@ -17,8 +17,6 @@ LONGEST_LINGER_MS = 1500
 MINORITY = 0.7
 """Fast clocks count unless they stamp under this many messages for each of the others'. Far from 1/2 and 1,
 so that two or three equal producers do not tip the vote to and fro."""
-_APART = 2**44
-"""Milliseconds. Each partition is moved so far past the one before, and then all are handled as one."""
 
 
 class Timing(NamedTuple):
@@ -36,8 +34,10 @@ class Timing(NamedTuple):
 
 def timing_of(partitions: Ints, milliseconds: Ints) -> Timing:
     """Of one or more messages, in the order of partitions and then of offsets."""
-    shifts = partitions * _APART
-    stamps = np.minimum(milliseconds, _APART // 4) + shifts
+    # Each partition is moved far past the one before, and then all are handled as one.
+    apart = 2**62 // (partitions.item(-1) + 1)
+    shifts = partitions * apart
+    stamps = np.maximum(np.minimum(milliseconds, apart // 2), -1) + shifts
     if (stamps[1:] >= stamps[:-1]).all():
         return _spread(stamps, shifts)
     # The median of three, which does away with a lone mistake such as 0.
@@ -65,11 +65,11 @@ def _spread(rising: Ints, shifts: Ints) -> Timing:
     edges = np.concatenate([[True], rising[1:] != rising[:-1], [True]]).nonzero()[0]
     firsts, sizes = edges[:-1], edges[1:] - edges[:-1]
     starts = rising[firsts]
-    steps = np.concatenate([[_APART], starts[1:] - starts[:-1], [_APART]])
-    is_edge = steps > _APART // 2
+    steps = np.concatenate([[1], starts[1:] - starts[:-1], [1]])
+    is_edge = np.concatenate([[True], shifts[firsts[1:]] != shifts[firsts[:-1]], [True]])
     steps[is_edge] = 1
     # Messages of one millisecond, with others in the one before and the one after, are stamped exactly.
-    # A partition's first ones may have had theirs released.
+    # A partition's first ones may have had those before released, and its last ones may be incomplete.
     is_run = (steps[:-1] + steps[1:] > 2) | is_edge[1:]
     spans = np.minimum(steps[1:], LONGEST_LINGER_MS).repeat(sizes)
     ranks = np.arange(len(rising)) - firsts.repeat(sizes)

@@ -36,7 +36,7 @@ class Consumer:
         self._starts: Offsets = {}
         self._paused: set[int] = set()
         self._follows_input = self._is_behind = False
-        self._fetch_size = FetchSize()
+        self._fetch_size, self._brokers = FetchSize(), 0
 
     @cached_property
     def _native(self) -> Any:
@@ -82,6 +82,8 @@ class Consumer:
         self._starts, self._paused = dict(starts), set()
         self._read_to = np.full(max(starts, default=0) + 1, -1)
         with trying(f"read topic {self._topic}"):
+            if self._follows_input and starts and not self._brokers:
+                self._share_fetches()
             # A pause outlives its assignment.
             self._native.resume(self._native.assignment())
             self._native.assign(self._places(starts))
@@ -123,6 +125,13 @@ class Consumer:
         batch.advance(self._read_to)
         self._is_behind = bool(self.unread(batch.partitions.item(-1)))
         return batch
+
+    def _share_fetches(self) -> None:
+        partitions = self._native.list_topics(self._topic, TIMEOUT).topics[self._topic].partitions
+        self._brokers = len({partition.leader for partition in partitions.values()})
+        if self._brokers > 1:
+            within_timeout(self.close)
+            self._fetch_size = FetchSize(self._brokers)
 
     def _size_fetches(self) -> None:
         """Connects anew where another size is needed, since the library's is fixed."""

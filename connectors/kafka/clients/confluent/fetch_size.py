@@ -1,7 +1,7 @@
 """How much confluent-kafka may fetch at once.
 
 It decompresses all of a fetch before it hands over any, and has no setting that bounds the result. So only a
-small fetch is safe on every backlog, and fetches grow only where round trips would starve the reader.
+small fetch is safe on every backlog, and fetches grow only as far as round trips make necessary.
 """
 
 import math
@@ -9,10 +9,12 @@ import math
 import msgspec
 
 SMALL = 32 * 1024
-"""From each broker. zstd can expand it 5,000 times."""
-LARGE = 1024 * 1024
-DISTANT_US = 3000
-"""The round trip from which small fetches give less than 10 MB a second."""
+"""From all brokers together. zstd can expand it 5,000 times."""
+MOST_SHARES = 4
+"""Among more brokers it is not divided further, or a fetch would hold only a few events."""
+LARGEST = 1024 * 1024
+BYTES_A_SECOND = 10_000_000
+"""Fetches grow until round trips allow this much, which takes no more than SMALL up to 3 ms."""
 ONE_BATCH = 1000
 """The smallest fetch that the library allows. A broker always gives one whole batch."""
 LARGE_MESSAGE = 8 * 1024
@@ -40,8 +42,10 @@ class _Report(msgspec.Struct):
 class FetchSize:
     """Fetches are small, but for a backlog on distant brokers that has shown that it expands little."""
 
-    def __init__(self) -> None:
-        self.bytes = SMALL
+    def __init__(self, brokers: int = 1) -> None:
+        self._shares = min(brokers, MOST_SHARES)
+        self.bytes = SMALL // self._shares
+        """From each broker."""
         self._reports: list[_Report] = []
         self._round_trip_us = math.inf
         """The shortest so far, since a busy broker or a fetch that waits for events takes longer."""
@@ -55,20 +59,27 @@ class FetchSize:
 
     def update(self, message_bytes: int, *, is_behind: bool, has_paused: bool) -> bool:
         """Whether the size has changed. Reports must then come from a new connection."""
-        wanted = self.bytes
+        wanted, small = self.bytes, SMALL // self._shares
         if has_paused and message_bytes >= LARGE_MESSAGE:
             wanted = ONE_BATCH
-        elif (is_behind or self.bytes == LARGE) and (ratio := self._compression()):
+        elif (is_behind or self.bytes > small) and (ratio := self._compression()):
             if self.bytes == ONE_BATCH and message_bytes >= LARGE_MESSAGE:
                 wanted = ONE_BATCH
-            elif ratio < LITTLE_COMPRESSION and self._round_trip_us >= DISTANT_US:
-                wanted = LARGE
+            elif ratio < LITTLE_COMPRESSION:
+                wanted = self._needed() // self._shares
             elif ratio > MUCH_COMPRESSION or self.bytes == ONE_BATCH:
-                wanted = SMALL
+                wanted = small
         if wanted == self.bytes:
             return False
         self.bytes, self._reports = wanted, []
         return True
+
+    def _needed(self) -> int:
+        """A power of two, so that it seldom changes."""
+        size = SMALL
+        while size < min(BYTES_A_SECOND * self._round_trip_us / 1e6, LARGEST):
+            size *= 2
+        return size
 
     def _compression(self) -> float | None:
         """Between the last two reports, once. None where most bytes may be empty answers and metadata."""

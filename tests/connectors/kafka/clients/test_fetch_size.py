@@ -8,13 +8,15 @@ import pytest
 
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.confluent import fetch_size
-from connectors.kafka.clients.confluent.fetch_size import LARGE, ONE_BATCH, SMALL, FetchSize
+from connectors.kafka.clients.confluent.fetch_size import LARGEST, ONE_BATCH, SMALL, FetchSize
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
 from tests.support.broker import PATIENCE
 from tests.support.harness import payments, produce
 
 MEGABYTE = 10**6
+LARGE = 512 * 1024
+"""The next power of two above 10 MB a second for 30 ms."""
 
 
 def size_after(size, received, expanded, message_bytes=400, is_behind=True, has_paused=False, trip_us=30_000):
@@ -38,6 +40,10 @@ def test_near_brokers_get_small_fetches_though_they_are_slow_for_a_while():
     assert [size_after(size, MEGABYTE, MEGABYTE, trip_us=us) for us in (400, 30_000)] == [SMALL, SMALL]
 
 
+def test_brokers_share_the_small_fetch():
+    assert size_after(FetchSize(brokers=2), MEGABYTE, 50 * MEGABYTE) == SMALL // 2
+
+
 def test_live_or_idle_traffic_says_nothing_of_a_backlog():
     assert size_after(FetchSize(), MEGABYTE, MEGABYTE, is_behind=False) == SMALL
     assert size_after(FetchSize(), 20_000, 4000) == SMALL
@@ -56,11 +62,11 @@ def test_large_messages_come_by_the_batch_from_a_pause_until_they_are_small_agai
     assert size_after(size, MEGABYTE, 12 * MEGABYTE) == SMALL
 
 
-@pytest.mark.parametrize(("compression", "expected"), [("none", LARGE), ("zstd", SMALL)])
+@pytest.mark.parametrize(("compression", "expected"), [("none", LARGEST), ("zstd", SMALL)])
 def test_a_backlog_is_read_whole_and_once_through_a_change_of_size(
     apache_kafka, monkeypatch, compression, expected
 ):
-    monkeypatch.setattr(fetch_size, "DISTANT_US", 0)
+    monkeypatch.setattr(fetch_size, "BYTES_A_SECOND", 10**12)
     topic, events = apache_kafka.topic(), [event | {"pad": "x" * 1000} for event in payments(12_000, seed=1)]
     produce(apache_kafka, topic, events, **{"compression.type": compression, "batch.size": 16_384})
     connection = Connection(bootstrap_servers=apache_kafka.address, client="confluent")
