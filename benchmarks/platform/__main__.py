@@ -20,7 +20,8 @@ def size(*streams: int, seconds: float = 20, model: bool = False, client: str = 
     """
     with TemporaryDirectory() as folder, ApacheKafka(folder) as broker:
         rows = size_rows(broker, Path(folder), streams or (1, 8, 32), seconds, model=model, client=client)
-        publish("platform-size-model" if model else "platform-size", rows)
+        name = "platform-size-model" if model else "platform-size"
+        publish(name if client == "confluent" else f"{name}-{client}", rows)
 
 
 @app.command
