@@ -4,9 +4,9 @@ import numpy as np
 
 from monitor.alerts import wording
 from monitor.arrays import Floats
-from monitor.detection.forecast import least_distance
+from monitor.detection.forecast import SURELY, least_distance
 from monitor.drift import ChangeKind
-from monitor.reference.calibration import Calibration
+from monitor.reference.calibration import ENOUGH_ROWS, Calibration
 from monitor.schema.schema import Feature, Kind
 from monitor.settings import BLOCK
 from monitor.status import FeatureStatus
@@ -17,10 +17,6 @@ from monitor.views.views import Role
 
 FAIR_EVIDENCE = 0.6
 """A residual is often the first to show a plain shift, so this strength in the feature itself will do."""
-SEGMENT_EVIDENCE = 3.5
-"""Standard deviations by which a segment must differ to be named, once there is a drift."""
-QUANTILE_ROWS = 8192
-"""Reference rows that three digits of a quantile need."""
 
 
 class Describer:
@@ -62,7 +58,8 @@ class Describer:
             return "the embeddings have moved"
         if kind is Kind.NUMERIC:
             return self._numeric_change(view, change, int(forecast.events[view]), live, expected)
-        commonest = learner.novelties.commonest(view - self._calibration.views.ordered)
+        new_values = round(live[FOREIGN_CELL] * forecast.events[view])
+        commonest = learner.novelties.commonest(view - self._calibration.views.ordered, new_values)
         if commonest and (
             change is ChangeKind.NEW_VALUE or wording.most_grown(live, expected) == FOREIGN_CELL
         ):
@@ -94,9 +91,9 @@ class Describer:
             return f"jumped from {before} to {after}"
         reference = calibration.sample.numbers[view]
         if len(calibration.segments) > 1:
-            reference = reference[rows_in_mix(calibration.segment, recent.segment, QUANTILE_ROWS)]
+            reference = reference[rows_in_mix(calibration.segment, recent.segment, ENOUGH_ROWS)]
         words = wording.numeric_change(
-            values, reference[:: -(-len(reference) // QUANTILE_ROWS)], live, expected, self._labels[view]
+            values, reference[:: -(-len(reference) // ENOUGH_ROWS)], live, expected, self._labels[view]
         )
         if change is ChangeKind.OUT_OF_RANGE and "range" not in words:
             return f"{words}, beyond the reference's range"
@@ -151,5 +148,5 @@ class Describer:
         counts = np.bincount(index, minlength=len(baselines.shares) * CELLS).reshape(-1, CELLS)
         events = counts.sum(axis=1) + 1e-9
         noise = 1 / events + 1 / baselines.sizes[:, view]
-        slack = SEGMENT_EVIDENCE * np.sqrt(noise)
+        slack = SURELY * np.sqrt(noise)
         return least_distance(counts / events[:, None], baselines.shares[:, view], noise, slack)

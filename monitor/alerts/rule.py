@@ -6,6 +6,7 @@ from itertools import product
 
 from monitor.detection.variance import DEVIATIONS
 from monitor.drift import AlertState, ChangeKind, Drift
+from monitor.settings import BLOCK, MIN_WINDOW
 
 HYSTERESIS = 1 / 3
 """An alert stays on down to this share of the tolerance, so that a slow ramp is one alert."""
@@ -15,11 +16,9 @@ QUIET_BLOCKS = 2
 That is four times as long whenever it returns soon, so that a drift which comes and goes is one alert.
 """
 REJOIN_BLOCKS = 64
-"""A feature that has been back to normal for this long is announced again if it drifts again."""
+"""A state that has stood this long is no fluke: neither weak evidence, nor a return to normal."""
 SLOW_RATE, FASTEST_RATE = 0.1, 1e6
 """Events a second. At the first, the million events between two false alarms last four months."""
-LASTING_BLOCKS = 64
-"""Evidence that stands this long is no fluke, however fast the stream."""
 
 
 def needed_strength(rate: float) -> float:
@@ -59,12 +58,14 @@ class AlertRule:
                 return None
             self._is_on, self._announced = False, {}
             return AlertState.RESOLVED
-        lasting = self._first_evidence is not None and block - self._first_evidence >= LASTING_BLOCKS
+        lasting = self._first_evidence is not None and block - self._first_evidence >= REJOIN_BLOCKS
         if not (self._is_on or lasting or drift.strength >= needed_strength(rate)):
             return None
-        if block - self._last_evidence > REJOIN_BLOCKS and not self._is_on:
-            self._quiet = QUIET_BLOCKS
-        elif self._last_evidence and not self._is_on:
+        if not self._is_on and (not self._last_evidence or block - self._last_evidence > REJOIN_BLOCKS):
+            # Where there are only suspects, the witness's evidence is slow to return after a chance dip.
+            is_joint = drift.leading and not features
+            self._quiet = QUIET_BLOCKS * (MIN_WINDOW // BLOCK if is_joint else 1)
+        elif not self._is_on:
             self._quiet = min(4 * self._quiet, REJOIN_BLOCKS)
         self._is_evident, self._last_evidence = True, block
         # A feature that is already named is announced again if it breaks, or breaks in another way.

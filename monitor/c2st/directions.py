@@ -6,7 +6,7 @@ Trees and sparse terms are slow to find a change that is spread thinly over many
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtri, expit
 
 from monitor.arrays import Flags, Floats, on_grid
 from monitor.c2st.logistic import P_VALUE
@@ -40,7 +40,7 @@ class Directions:
                 found.append(shift / np.linalg.norm(shift) @ whiten)
             spreads, axes = np.linalg.eigh(np.cov(white, dtype=np.float32))
             # Marchenko and Pastur's edge, with a margin: how large the largest variance gets by chance.
-            if spreads[-1] > (1 + 1.15 * np.sqrt(width * noise) + np.sqrt(noise)) ** 2:
+            if spreads[-1] > (1 + np.sqrt(width * noise) + np.sqrt(noise)) ** 2:
                 found.append(axes[:, -1] @ whiten)
             gain, mean, odds = _cluster(white, axes[:, -3:])
             if 2 * gain > chance + shift @ shift * live.shape[1] and odds + mean @ mean / 2 < 0:
@@ -67,7 +67,7 @@ def _cluster(white: Floats, axes: Floats) -> tuple[float, Floats, float]:
     starts = white[:, np.argsort(np.sum((axes.T @ white) ** 2, axis=0))[-STARTS:]].T
     logits = STEPS * (starts / (np.linalg.norm(starts, axis=1, keepdims=True) + 1e-9) @ white - 2)
     for _ in range(STEPS):
-        members = 1 / (1 + np.exp(-logits.clip(-50)))
+        members = expit(logits)
         size = members.sum(axis=1, keepdims=True) + 1
         means, share = members @ white.T / size, size / (white.shape[1] + 2)
         odds = np.log(share / (1 - share)) - np.sum(means**2, axis=1, keepdims=True) / 2

@@ -15,7 +15,7 @@ from monitor.c2st.witness import Witness
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.detector import DriftDetector
 from monitor.detection.wander import Wander
-from monitor.reference.calibration import WITNESS_ROWS, Calibration
+from monitor.reference.calibration import ENOUGH_ROWS, Calibration
 from monitor.settings import Settings
 from monitor.views.cells import QuantileBinner
 from monitor.views.memory import RingBuffer, Stretch
@@ -54,7 +54,7 @@ class WitnessTest:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
         training = np.flatnonzero(calibration.first_half)
-        size = min(max(2 * len(live.segment), WITNESS_ROWS // 2), WITNESS_ROWS)
+        size = min(max(2 * len(live.segment), ENOUGH_ROWS // 2), ENOUGH_ROWS)
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
 
         inputs = np.flatnonzero(views.gating)

@@ -41,9 +41,7 @@ class Logistic:
         for _ in range(ROUNDS):
             residuals = (weights * (live - expit(score))).astype(np.float32)
             found = sorted(_candidates(channels, cells, residuals), key=lambda pair: -pair[0])
-            terms = [term for strength, term in found if strength > max(-ndtri(P_VALUE), 0.8 * found[0][0])][
-                :2
-            ]
+            terms = [term for strength, term in found[:2] if strength > -ndtri(P_VALUE)]
             if not terms and (model.terms or not at_least_one):
                 break
             terms = terms or [found[0][1]]

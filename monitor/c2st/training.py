@@ -13,8 +13,8 @@ from monitor.views.memory import Memory
 
 WIDE = 64
 """Views from which a training takes longer than a decision should wait."""
-SECONDS, SECONDS_A_VALUE = 0.1, 1.5e-7
-"""About twice what a training takes: so long, and so much more for each view of each live event."""
+SECONDS = 0.25
+"""About twice what such a training takes."""
 
 
 class Executor(Protocol):
@@ -40,7 +40,7 @@ class Training:
     ) -> None:
         """Learn from the latest `blocks` of a stream of `rate` events a second."""
         self._memory, live = memory, memory.latest(blocks * BLOCK)
-        events = rate * (SECONDS + SECONDS_A_VALUE * live.encoded.cells.size)
+        events = rate * SECONDS
         self.drifting = drifting
         """Whether the training window is of a drift."""
         self.wait = 0

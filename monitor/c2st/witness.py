@@ -10,11 +10,11 @@ from monitor.c2st.directions import Directions
 from monitor.c2st.logistic import Logistic
 from monitor.c2st.trees import Trees
 from monitor.settings import Classifier
+from monitor.views.embedding import MAX_CHANNEL
 from monitor.views.views import Encoded
 
 MAX_SCORE = 12.0
 """No sample in memory can vouch for a larger log ratio."""
-MAX_CHANNEL = 6.0
 SIGNED_CATEGORIES = 3
 """Categories of each feature whose products with other channels can show a broken relation."""
 

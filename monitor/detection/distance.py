@@ -52,7 +52,7 @@ class Baseline:
         shift[LOCATION] /= np.sqrt(1 + np.maximum(spread * per_deviation[LOCATION] ** 2, 0))
         # The cube root makes a skewed mean's tail normal (Wilson and Hilferty). This form holds at no skew.
         skew, shift = np.copysign(1, shift) * skew + heaviness, np.abs(shift)
-        root = np.cbrt(np.maximum(1 + skew / 2 * shift, 0))
+        root = np.maximum(np.cbrt(1 + skew / 2 * shift), 2 / 3)  # the floor keeps the bound in `exceeded`
         result[:SHAPE] = 3 * shift / (1 + root * (1 + root))
 
         # The two-sample G statistic splits exactly into that of nulls, of foreign values and of the rest.
@@ -68,7 +68,7 @@ class Baseline:
     def exceeded(self, counts: Floats, events: Floats, limits: Floats) -> Flags:
         """`distances > limits`, worked out only for the few windows whose plain deviations come near.
 
-        G is at most twice Pearson's statistic, and a corrected mean hardly more than the plain one.
+        Each squared distance is at most twice its plain form: Pearson's statistic, or the uncorrected mean.
         """
         centres, scales, precisions = self._plain
         plain, squares = self._means(counts, events), np.square(counts)

@@ -11,10 +11,10 @@ from monitor.views.cells import CELLS
 
 PRIOR = 0.5
 """Added to each count, so that empty cells have a finite ratio."""
-CONFIDENCE = 1.645
-"""Standard deviations taken off a magnitude, which makes it a lower bound at about 95%."""
-DOUBT = 1.5
-"""The root of a count has deviation 1/2, so this is three standard deviations."""
+CONFIDENCE = 1.28
+"""Standard deviations taken off a magnitude, which makes it a lower bound at about 90%."""
+SURELY = 3.0
+"""Standard deviations that settle a single question, such as whether one cell has grown."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,9 @@ def cell_ratios(
 
 def least_ratios(counts: Floats, events: Floats, expected: Floats, size: Floats) -> Floats:
     """The lowest plausible live share over the highest plausible share among `size` reference rows."""
-    least: Floats = np.maximum(np.sqrt(counts) - DOUBT, 0) ** 2 / (
-        events * (np.sqrt(expected) + DOUBT / np.sqrt(size)) ** 2
+    doubt = SURELY / 2  # the root of a count has deviation 1/2
+    least: Floats = np.maximum(np.sqrt(counts) - doubt, 0) ** 2 / (
+        events * (np.sqrt(expected) + doubt / np.sqrt(size)) ** 2
     )
     return least
 

@@ -11,7 +11,6 @@ import numpy as np
 from monitor.arrays import Flags, Floats, Ints, on_grid
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.variance import DEVIATIONS, allowance_for_error
-from monitor.detection.wander import FALSE_EVIDENCE
 from monitor.settings import BLOCK
 from monitor.views.cells import CELLS, HUGE, QUANTILES, VALUE_CELLS
 
@@ -159,7 +158,7 @@ def record_margin(rows: int) -> float:
 
     With an exponential tail, a record grows as the logarithm of the rows, and live events are a million.
     """
-    return float(np.log(FALSE_EVIDENCE) / -np.log(rows))
+    return float(np.log(1e6) / np.log(rows))
 
 
 def _running(gains: np.ndarray, goes_on: Flags, before: Floats) -> Floats:

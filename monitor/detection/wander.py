@@ -17,15 +17,14 @@ from monitor.detection.distance import KINDS, LOCATION, SCALE, SHAPE, VALUE_KIND
 from monitor.detection.variance import OCTAVES, haar_variances, mean_dispersion
 from monitor.settings import BLOCK, MAX_HORIZON, Settings
 
-FALSE_EVIDENCE = 1e-6
+FALSE_EVIDENCE = 2e-6
 """The chance that one kind of distance passes its limit in one window, shared among the views.
 
-A million events hold about 100,000 distinct windows, so this is under one false alert in them.
+A million events hold about 100,000 distinct windows, and most tails are lighter than is allowed for,
+so this is under one false alert in them.
 """
 UNITS = 1024
 """The reference is measured in up to this many pieces, so that a short one shows its short scales."""
-RESTLESS = 0.1
-"""A view that wanders by more standard deviations than this over a window is restless."""
 LENGTHS = BLOCK * 2 ** np.arange(0, np.log2(MAX_HORIZON / BLOCK) + 0.5, 0.5)
 """The stretches, in rows, for which wander is tabulated."""
 

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from monitor.arrays import Floats, Ints
+from monitor.detection.forecast import SURELY
 from monitor.risk.cost_model import CostModel
 
 EDGES = 2.0 ** np.arange(1, 9)
 """The ratios from which rows are pooled."""
-SURELY = 3.0
-"""Standard errors by which their real cost must pass the estimate."""
 ROWS = 2048
 """Of the reference's costly rows, and as many of its others. Each has to be scored by every new witness."""
 

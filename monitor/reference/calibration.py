@@ -17,16 +17,16 @@ from monitor.errors import InputError
 from monitor.inference.copies import numbered_by_original
 from monitor.schema.events import Events
 from monitor.schema.schema import Schema
-from monitor.settings import BLOCK
+from monitor.settings import BLOCK, MIN_WINDOW
 from monitor.views.embedding import component_rows
 from monitor.views.glitches import without_glitches
 from monitor.views.segments import Segments
 from monitor.views.views import Encoded, Views
 
-HALF_RUNS, MIN_RUN = 32, 256
+HALF_RUNS = 32
 """The reference is dealt into halves in such runs: both see every season, few neighbours are parted."""
-WITNESS_ROWS = 8192
-"""Reference rows that a witness trains on, and as many to test it, which bounds the time that it takes."""
+ENOUGH_ROWS = 8192
+"""Reference rows for any work that is repeated live, such as training a witness or testing it."""
 
 
 class Calibration:
@@ -71,7 +71,7 @@ class Calibration:
         originals = numbered_by_original(self.sample.numbers)
         self.distinct = float(originals.max() + 1) / len(originals)
         """The share of rows that are not copies of another."""
-        runs = min(HALF_RUNS, 2 * -(-len(originals) // (2 * MIN_RUN)))
+        runs = min(HALF_RUNS, 2 * -(-len(originals) // (2 * MIN_WINDOW)))
         self.first_half = originals * runs // (originals.max() + 1) % 2 == 0
         """The rows that a witness trains on. Copies stay together, or its test would leak."""
         ordered = np.arange(len(views)) < views.ordered
@@ -97,7 +97,7 @@ class Calibration:
         """The rows that a witness is tested on, in evenly spread blocks, and their segments."""
         rows = np.flatnonzero(~self.first_half)
         blocks = rows[: len(rows) // BLOCK * BLOCK].reshape(-1, BLOCK)
-        rows = blocks[:: -(-len(rows) // WITNESS_ROWS)].ravel()
+        rows = blocks[:: -(-len(rows) // ENOUGH_ROWS)].ravel()
         return self.views.sample.take(rows), self.segment[rows]
 
 

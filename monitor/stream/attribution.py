@@ -1,6 +1,5 @@
 """Which features are behind a drift."""
 
-from collections.abc import Collection
 from functools import cached_property
 
 import numpy as np
@@ -18,11 +17,7 @@ LINKED = 0.08
 """From this sum of partial correlations on, a drift in some features shows in another's residual."""
 NEARLY = 0.8
 """With this strength in the feature itself, its residual is no mere echo of a neighbour."""
-HEAD_START = 1.3
-"""The factor on the evidence of a feature that is already named."""
 MAX_SUSPECTS = 4
-MIN_RELIANCE = 0.01
-"""A witness whose score falls less than this without any one feature is reading joint channels."""
 
 
 class Attribution:
@@ -39,18 +34,17 @@ class Attribution:
         if views.projection is not None:
             self._linked[np.ix_(views.joined, views.joined)] = views.projection.links()
 
-    def drifted(self, forecast: Forecast, blamed: Collection[str]) -> dict[str, float]:
+    def drifted(self, forecast: Forecast) -> dict[str, float]:
         """The features with evidence of their own and their magnitudes, strongest first.
 
-        A changed residual names its feature only if no stronger neighbour explains it. Those already
-        `blamed` have a head start, so that blame does not hop between near copies.
+        A changed residual names its feature only if no stronger neighbour explains it.
         """
         if not forecast.active.any():
             return {}
         own, residual = self._best(forecast.strength)
         own_active, residual_active = self._best(forecast.active) > 0
         magnitudes = self._best(forecast.magnitude)
-        evidence = np.hypot(own, residual) * np.where([name in blamed for name in self.names], HEAD_START, 1)
+        evidence = np.hypot(own, residual)
         named: list[int] = []
         drifted = {}
         for feature in np.argsort(-evidence, kind="stable"):
@@ -98,10 +92,10 @@ class Attribution:
 
     def suspects(self, strength: Floats, reliance: Floats | None) -> tuple[str, ...]:
         """For a drift that no feature shows alone: those the witness relies on, or else the nearest."""
-        if reliance is None or reliance.max() < MIN_RELIANCE:
+        if reliance is None or reliance.max() <= 0:
             reliance = np.sum(self._best(strength) ** 2, axis=0)
         likeliest = np.argsort(-reliance)[:MAX_SUSPECTS]
-        return tuple(self.names[at] for at in likeliest if reliance[at] > 0.4 * reliance.max())
+        return tuple(self.names[at] for at in likeliest if reliance[at] > reliance.max() / 2)
 
     @cached_property
     def groups(self) -> list[Ints]:

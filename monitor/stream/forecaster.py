@@ -76,7 +76,7 @@ class Forecaster:
     def _drift(self, forecasts: list[Forecast], faults: Found, age: int) -> Drift:
         magnitude = max(float(each.magnitude.max()) for each in forecasts)
         evidence = max(float(each.strength.max()) for each in forecasts)
-        features = self._attribution.drifted(self.of_views, self.drift.features)
+        features = self._attribution.drifted(self.of_views)
         features = {name: own for name, own in features.items() if own > self._settings.tolerance} or features
         changes = self._attribution.changes(self.of_views, faults, features, self._memory.latest(BLOCK))
         changes = changes or tuple(

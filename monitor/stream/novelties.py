@@ -24,9 +24,9 @@ class Novelties:
         for feature in np.flatnonzero(is_new.any(axis=1)).tolist():
             self._latest[feature].extend(filter(None, unseen[feature, is_new[feature]].tolist()))
 
-    def commonest(self, feature: int) -> tuple[str, float] | None:
-        """A value and its share of the feature's new values, if one stands out."""
-        values = self._latest[feature]
+    def commonest(self, feature: int, latest: int) -> tuple[str, float] | None:
+        """A value and its share of the feature's `latest` new values, if one stands out."""
+        values = list(self._latest[feature])[-latest:]
         for value, count in Counter(values).most_common(1):
             if count > 1 and count >= COMMON * len(values):
                 return value, count / len(values)

@@ -6,14 +6,14 @@ import numpy as np
 
 from monitor.arrays import Flags, Floats, on_grid
 from monitor.settings import BLOCK
+from monitor.views.joint import MIN_VARIANCE
 
 COMPONENTS = 12
 """A shift among known topics moves the leading components; a new topic moves the distance from them."""
-ROUNDING = 0.02
-"""A direction with less than this share of the mean variance holds nothing else."""
 MAX_ENTRY = 100.0
 """In standard deviations. Keeps the projection's sums exact and finite."""
 MAX_CHANNEL = 8.0
+"""In standard deviations. No one event may outweigh all others."""
 
 
 def component_rows(rows: int) -> Flags:
@@ -45,7 +45,7 @@ class EmbeddingChannels:
         scale = float((fitting - centre).std()) or 1.0
         standard = (fitting - centre) / scale
         variances, axes = np.linalg.eigh(standard @ standard.T / standard.shape[1])
-        kept = min(COMPONENTS, np.count_nonzero(variances > ROUNDING))
+        kept = min(COMPONENTS, np.count_nonzero(variances > MIN_VARIANCE))
         model = EmbeddingChannels(centre, scale, on_grid(axes[:, ::-1][:, :kept].T, 16))
         raw = model._raw(baseline)
         return replace(
@@ -68,4 +68,4 @@ class EmbeddingChannels:
         along = self.components @ standard
         left = np.einsum("ij,ij->j", standard, standard) - on_grid(along**2, 12).sum(axis=0)
         # Where the components span everything, what is left is rounding.
-        return np.vstack([along, np.sqrt(left.clip(ROUNDING * len(standard)))])
+        return np.vstack([along, np.sqrt(left.clip(MIN_VARIANCE * len(standard)))])

@@ -10,8 +10,6 @@ FOLDS = 8
 """Unbroken runs of rows, so that correlated neighbours are held out together."""
 FEW_ROWS = 5
 """So many of the most extreme rows have no say in how far a channel is stretched."""
-DISTINCT = 1.1
-"""How far above what chance gives a component's variance must be."""
 MIN_VARIANCE = 0.02
 """Added to each variance, so that columns that copy each other do not turn rounding into drift."""
 
@@ -48,7 +46,7 @@ class Projection:
             return centre, (products - less[2]) / (rows - less[0]) - centre @ centre.T
 
         # Below the Marchenko-Pastur edge, a component is an accident of the sample.
-        edge = DISTINCT * (1 + np.sqrt(len(columns) / rows)) ** 2
+        edge = (1 + np.sqrt(len(columns) / rows)) ** 2
         components = min(components, int(np.count_nonzero(np.linalg.eigvalsh(moments()[1]) > edge)))
         whole = Projection._of(*moments(), floor, components)
         seen = np.hstack([whole.channels(fold) for fold in folds])

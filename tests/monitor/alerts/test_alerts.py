@@ -15,6 +15,7 @@ from tests.support.streams import payments, states
 CALM = Drift()
 FAINT, CLEAR = Drift(0.1, strength=1.05), Drift(0.1, strength=2)
 FADED, TOLERATED = Drift(0.02, strength=2), Drift(0.005, strength=2)
+JOINT = Drift(0.1, strength=2, leading=("a", "b"))
 UNTIMED = math.nan
 
 REVIEWS = {
@@ -25,6 +26,11 @@ REVIEWS = {
     "growing on a fast stream": (1e5, {0: FAINT, 1: CLEAR, 2: FAINT, 20: FAINT}, [(1, "firing")]),
     "lasting on a fast stream": (math.inf, {0: FAINT, 32: FAINT, 64: FAINT}, [(64, "firing")]),
     "fading": (UNTIMED, {0: CLEAR, 50: FADED, 52: TOLERATED, 58: CALM}, [(0, "firing"), (58, "resolved")]),
+    "a dip in a drift that shows only jointly": (
+        UNTIMED,
+        {0: JOINT, 9: CALM, 20: JOINT, 30: CALM, 46: CALM},
+        [(0, "firing"), (46, "resolved")],
+    ),
     "coming and going": (
         UNTIMED,
         {0: CLEAR, 9: CALM, 11: CALM, 20: CLEAR, 30: CALM, 35: CALM, 36: CLEAR},
