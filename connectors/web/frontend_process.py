@@ -98,7 +98,7 @@ class FrontendProcess:
                     yield message
 
     def _send(self, pipe: IO[bytes]) -> None:
-        """Policies go ahead of each reply, so /decide is never behind what a probe or a page has shown."""
+        """Policies go ahead of each reply, so that /decide answers for a stream that a probe calls ready."""
         sent, reply = Policies(), None
         # The frontend ends with the pipe, and so never goes on with stale policies after an error here.
         with suppress(OSError), pipe:
