@@ -8,16 +8,13 @@ from scipy.special import ndtri
 
 from monitor.arrays import Flags, Floats, Ints, on_grid
 from monitor.detection.distance import (
-    FOREIGN,
-    KINDS,
     LOCATION,
-    MISSING,
     SCALE,
     Baseline,
     moments_of,
     standardised,
 )
-from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
+from monitor.views.cells import CELLS, VALUE_CELLS
 from monitor.views.normal_scores import MAX_SCORE
 
 _ONES = np.ones(CELLS, np.float32)
@@ -99,8 +96,7 @@ def _contrasts(shares: Floats, ordered: Flags) -> Floats:
     mass = shares[:, :VALUE_CELLS] / (shares[:, :VALUE_CELLS].sum(axis=1, keepdims=True) + 1e-20)
     middles = (np.cumsum(mass, axis=1) - mass / 2).clip(0, 1)
     scores = ndtri(middles).clip(-MAX_SCORE, MAX_SCORE) * ordered[:, None]
-    contrasts = np.zeros((len(shares), CELLS, KINDS), np.float32)
+    contrasts = np.zeros((len(shares), CELLS, 2), np.float32)
     contrasts[:, :VALUE_CELLS, LOCATION] = scores
     contrasts[:, :VALUE_CELLS, SCALE] = scores**2 - np.sum(mass * scores**2, axis=1, keepdims=True)
-    contrasts[:, MISSING_CELL, MISSING] = contrasts[:, FOREIGN_CELL, FOREIGN] = 1
     return on_grid(contrasts, 6)

@@ -19,6 +19,7 @@ LEAST_VARIANCE = 0.01
 """A weight that varies less in the baseline has no scale to measure by. The shape covers it."""
 _TINY = np.float32(1e-20)
 
+_OTHERS = (MISSING, MISSING_CELL), (FOREIGN, FOREIGN_CELL)
 _CELL = np.arange(CELLS)
 _IS_VALUE, _IS_MISSING, _IS_FOREIGN = _CELL < VALUE_CELLS, _CELL == MISSING_CELL, _CELL == FOREIGN_CELL
 _POOLS = np.column_stack([np.eye(CELLS), _IS_VALUE, ~_IS_MISSING, _CELL >= 0]).astype(np.float32)
@@ -36,7 +37,7 @@ class Baseline:
     """The contrasts' moments under `shares`, from `standardised`."""
     size: Floats
     contrasts: Floats
-    """(views, CELLS, KINDS). Each distance but the shape is that of the mean of these weights."""
+    """(views, CELLS, 2). The weights of the location and of the scale."""
 
     def noise(self, events: Floats) -> Floats:
         """The variance of a distance on independent rows: both samples' errors count."""
@@ -72,11 +73,15 @@ class Baseline:
         """
         centres, scales, precisions = self._plain
         plain, squares = self._means(counts, events), np.square(counts)
+        for kind, cell in _OTHERS:
+            np.divide(counts[..., cell], events, out=plain[kind])
         if precisions.ndim < squares.ndim:
             pearson = np.matmul(squares.swapaxes(0, 1), precisions[..., None])[..., 0].T
         else:
             pearson = np.vecdot(squares, precisions)
-        np.sqrt(np.abs(pearson / (events * events) - 1) + 1 / self.size, out=plain[SHAPE])
+        shape = np.divide(pearson, events * events, out=plain[SHAPE])
+        shape -= 1 - 1 / self.size
+        np.sqrt(np.abs(shape, out=shape), out=shape)
         plain -= centres
         plain *= scales
         exceeded: Flags = np.abs(plain, out=plain) > limits
@@ -93,7 +98,9 @@ class Baseline:
         return exceeded
 
     def _means(self, counts: Floats, events: Floats) -> Floats:
-        means: Floats = np.divide(np.matmul(counts.swapaxes(0, 1), self.contrasts).T, events, order="C")
+        """(KINDS, windows, views), of which only the location and the scale are filled in."""
+        means = np.empty((KINDS, *events.shape), np.float32)
+        np.divide(np.matmul(counts.swapaxes(0, 1), self.contrasts).T.copy(), events, out=means[:SHAPE])
         return means
 
     @cached_property
@@ -102,7 +109,7 @@ class Baseline:
         shares = self.shares + 1 / (CELLS * self.size[..., None])
         centres, scales = np.zeros((2, KINDS, *self.moments.shape[2:]), np.float32)
         centres[:SHAPE], scales[:SHAPE], scales[SHAPE] = self.moments[0], self.moments[1], 1
-        for kind, cell in ((MISSING, MISSING_CELL), (FOREIGN, FOREIGN_CELL)):
+        for kind, cell in _OTHERS:
             centres[kind], share = self.shares[..., cell], shares[..., cell]
             scales[kind] = (share * (1 + share - 2 * centres[kind])) ** -0.5
         return centres, scales * np.float32(2**0.5), np.reciprocal(shares, dtype=np.float32)
@@ -120,7 +127,7 @@ class Baseline:
         They are scaled so that one independent event adds 1 to the variance of each kind in `by_kind`.
         """
         gaps = counts - expected * counts.sum(axis=-1, keepdims=True)
-        contrasts = np.matmul(gaps.swapaxes(0, 1), self.contrasts[..., :SHAPE]).swapaxes(0, 1)
+        contrasts = np.matmul(gaps.swapaxes(0, 1), self.contrasts).swapaxes(0, 1)
         contrasts *= self.moments[1, :, 0].T
         values = self.shares[:, :VALUE_CELLS]
         valued = values.sum(axis=1, keepdims=True) + _TINY
@@ -139,9 +146,8 @@ class Baseline:
 
 def moments_of(shares: Floats, contrasts: Floats) -> Floats:
     """(..., views, 8). The means of the location's and the scale's weights, then of their next powers."""
-    weights = np.ascontiguousarray(contrasts[..., :SHAPE])
-    squares = weights * weights
-    powers = np.concatenate([weights, squares, squares * weights, squares * squares], axis=-1)
+    squares = contrasts * contrasts
+    powers = np.concatenate([contrasts, squares, squares * contrasts, squares * squares], axis=-1)
     moments: Floats = np.matmul(shares[..., None, :], powers)[..., 0, :]
     return moments
 

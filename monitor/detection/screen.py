@@ -87,14 +87,12 @@ class Screen:
         rows = self._memory.latest(waiting * BLOCK).encoded.followed_by(rows) if waiting else rows
         first = len(self._earlier)
         self._staged[first:] = self._products.gaps(rows[: pieces * MIN_WINDOW]) * heeded[:, None, None]
-        means = [
-            sum(self._staged[first - back :][:pieces] for back in range(span)) / span
-            for span in SPANS.tolist()
-        ]
-        squares = np.square(means) * self._products.precision[:, None]
-        strength = np.maximum(
-            squares.max(axis=(2, 3)) / self._largest, squares.sum(axis=(2, 3)) / self._total
-        )
+        # Row i of each span's matrix averages the pieces that end with the i-th new one.
+        back = first + np.arange(pieces)[:, None] - np.arange(len(self._staged))
+        averaging = ((back >= 0) & (back < SPANS[:, None, None])) / SPANS[:, None, None].astype(np.float32)
+        squares = np.square(averaging @ self._staged.reshape(len(self._staged), -1))
+        squares *= self._products.precision.reshape(len(SPANS), 1, -1)
+        strength = np.maximum(squares.max(axis=2) / self._largest, squares.sum(axis=2) / self._total)
         if not (crossed := (strength > 1).any(axis=0) & heeded).any():
             return None
         at = crossed.argmax()

@@ -27,7 +27,7 @@ from monitor.views.cells import FOREIGN_CELL, cell_totals
 from monitor.views.memory import Memory, Stretch
 from monitor.views.views import Encoded
 
-SCAN_TALLIES = 3000
+SCAN_TALLIES = 4000
 """Blocks times views scanned at once: enough to spread numpy's overhead, few enough to stay in cache."""
 UNMISTAKABLE = 6
 """The end of a drift of this strength is sure to cross a threshold within a window."""
@@ -131,11 +131,12 @@ class Learner:
         schedule, c2st, thresholds, block = self._schedule, self.c2st, self.thresholds, self.blocks
         recent = self.memory.latest(self._settings.window)
         rate, now = event_rate(recent.times), block_time(recent.times[-BLOCK:])
-        self.rate = min(rate, sustained_rate(self.memory.latest(self._settings.horizon).times))
-        thresholds.follow_rate(rate)
-        thresholds.follow_correlation(block, self.memory.latest(self._settings.horizon).encoded)
-
+        horizon = self.memory.latest(self._settings.horizon)
+        self.rate = min(rate, sustained_rate(horizon.times))
         updating = alert_is_on or schedule.onset is not None or self._settings.max_abstain_rate < 1
+        thresholds.follow_rate(rate)
+        thresholds.follow_correlation(block, horizon.encoded, matters=crossed or updating)
+
         if updated := crossed or (updating and block >= self._next_update(alert_is_on)):
             strength, ended = self._forecaster.update()
             schedule.updated(block, self.drift.age // BLOCK, strength > UNMISTAKABLE, ended, self.rate)

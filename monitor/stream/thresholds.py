@@ -39,9 +39,13 @@ class LiveThresholds:
             # A slower stream wanders no further than the reference does over as many rows.
             self.rate_ratio = self._measured_ratio = max(rate / self._calibration.rate, 1.0)
 
-    def follow_correlation(self, block: int, horizon: Encoded) -> None:
-        """Measured afresh whenever an eighth of the `horizon`'s events are new."""
-        if (block - self._measured) * BLOCK * 8 < horizon.cells.shape[1]:
+    def follow_correlation(self, block: int, horizon: Encoded, *, matters: bool) -> None:
+        """Measured afresh when an eighth of the `horizon`'s events are new, if it `matters` to a drift.
+
+        Otherwise it is only reported, and waits until most of them are.
+        """
+        new = (block - self._measured) * BLOCK / horizon.cells.shape[1]
+        if new < 1 / 8 or (new <= 1 / 2 and not matters):
             return
         variance, known, self._measured = self.hidden_variance(horizon), self._calibration, block
         self.correlated, self.wander = variance[0] > 0, known.wander

@@ -20,8 +20,9 @@ class RingBuffer:
         values = values[..., -self._length :]
         size = values.shape[-1]
         if self._end + size > self._values.shape[-1]:
-            self._values[..., : self._length] = self.latest(self._length)
-            self._end = self._length
+            kept = self._length - size
+            self._values[..., :kept] = self.latest(kept)
+            self._end = kept
         self._values[..., self._end : self._end + size] = values
         self._end += size
 
