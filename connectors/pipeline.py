@@ -96,7 +96,7 @@ class Pipeline:
         tombstones: Flags | None = None,
     ) -> Decisions:
         """Learn from all the events. Count only those that are `mine`: other replicas answer the rest."""
-        self._follow()
+        self._catch_up()
         decisions = self.monitor.decide(events, timestamps, positions)
         self._note_arrival(timestamps)
         self._announce(decisions.alerts)
@@ -115,7 +115,7 @@ class Pipeline:
 
     def observe(self, events: Events, timestamps: Floats | None = None) -> tuple[Alert, ...]:
         """Learn without deciding."""
-        self._follow()
+        self._catch_up()
         alerts = self.monitor.observe(events, timestamps)
         self._note_arrival(timestamps)
         self._announce(alerts)
@@ -182,8 +182,13 @@ class Pipeline:
         step = self.span_events if self.history.open else self._timeline.step
         return self._alerted or (self.charted and int(self._counts.sum()) - self._published_at >= step)
 
+    def _catch_up(self) -> None:
+        """Before a batch: since the last, there may have been a new monitor, or outcomes."""
+        if self._rejoining or self.monitor.outcomes is not None:
+            self._follow()
+
     def _follow(self) -> None:
-        """Bring the history up to date. Outcomes may have changed the verdict since the last batch."""
+        """Bring the history up to date."""
         monitor, index = self.monitor, max(self.monitor.events - 1, 0)
         if self._rejoining:
             self._rejoining = False

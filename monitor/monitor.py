@@ -168,6 +168,7 @@ class Monitor:
         self.events += len(batch.events)
         alerts = self._learn_blocks(batch if deciding else None) if blocks.ready else ()
         rest = blocks.hold()
+        # `weigh` would do nothing, but making a scorer takes a good part of a single event's time.
         if deciding and (not learner.policy.is_idle or self._tracker.suspects.stale_scores):
             self.scorer().weigh(batch, rest)
         return alerts

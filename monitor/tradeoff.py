@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from monitor.arrays import Ints
+from monitor.arrays import Flags, Floats, Ints
 from monitor.feedback.costs import cost_per_event, scale
 from monitor.monitor import Monitor
 from monitor.results import Decisions
+from monitor.schema.events import Events
 
 ABSTAIN_COSTS = (1.5, 3.0, 10.0, 30.0, 100.0)
+BATCH = 4096
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,16 +46,32 @@ class Tradeoff:
             for cost in abstain_costs
             if cost != self._price
         }
-        self._encode, self._events = monitor.encode, 0
+        self._encode, self._outcomes, self._events = monitor.encode, monitor.outcomes, 0
+        self._waiting: list[tuple[Events, Flags, Floats, Ints]] = []
         self._totals = {cost: np.zeros(3) for cost in sorted({*self._others, self._price, math.inf})}
 
     def add(self, batch: Any, decisions: Decisions, costs: ArrayLike, positions: Ints | None = None) -> None:
         """What the user's monitor was given and what it decided, with each event's cost or NaN."""
-        events, scaled = self._encode(batch), scale(costs, self._mean_cost)
+        if positions is None:
+            positions = decisions.first_index + np.arange(len(decisions), dtype=np.uint64)
+        self._waiting.append(
+            (self._encode(batch), decisions.accepted, scale(costs, self._mean_cost), positions)
+        )
+        # Large batches are far quicker, and give the same results unless outcomes come in between.
+        if (self._outcomes and self._outcomes.teaches) or sum(
+            len(each[0]) for each in self._waiting
+        ) >= BATCH:
+            self._decide()
+
+    def _decide(self) -> None:
+        if not self._waiting:
+            return
+        (batches, *columns), self._waiting = zip(*self._waiting, strict=True), []
+        events, (own, scaled, positions) = Events.join(batches), map(np.concatenate, columns)
         accepted = {
             cost: gate.decide(events, None, positions).accepted for cost, gate in self._others.items()
         }
-        accepted |= {self._price: decisions.accepted, math.inf: events.valid}
+        accepted |= {self._price: own, math.inf: events.valid}
         self._events += int(np.count_nonzero(events.valid))
         for cost, flags in accepted.items():
             known = scaled[flags & ~np.isnan(scaled)]
@@ -61,6 +79,7 @@ class Tradeoff:
 
     def trials(self) -> tuple[TradeoffPoint, ...]:
         """By rising `abstain_cost`."""
+        self._decide()
         trials = []
         for cost, totals in self._totals.items():
             accepted, known, spent = totals.tolist()

@@ -12,7 +12,7 @@ from scipy.special import expit, ndtri
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.fitting.regression import logistic_regression
-from monitor.views.cells import cell_totals
+from monitor.views.cells import CELLS, cell_totals
 
 P_VALUE = 1e-5
 """For each part of a witness. About a thousand terms compete, so a larger one would let noise in."""
@@ -80,11 +80,14 @@ def _candidates(channels: Floats, cells: Ints, residuals: Floats) -> list[tuple[
 
 def cell_log_ratios(cells: Ints, residuals: Floats) -> tuple[Floats, Floats]:
     """For each view, the log ratio in each cell that is still unexplained, and its significance."""
-    gap, mass = cell_totals(cells, residuals, np.abs(residuals))
-    variance = mass * np.sum(residuals**2) / np.sum(np.abs(residuals))
+    sizes = np.abs(residuals)
+    totals = cell_totals(cells + np.uint8(CELLS) * (residuals > 0), sizes, 2 * CELLS)
+    reference, live = totals[:, :CELLS], totals[:, CELLS:]
+    gap, mass = live - reference, live + reference
+    variance = mass * (sizes @ sizes / sizes.sum())
     chi_square = np.sum(gap**2 / (variance + 1), axis=1)
     strengths = np.sqrt(chi_square) - np.sqrt(np.count_nonzero(mass, axis=1)) + 1
-    return np.log((mass + gap + 1) / (mass - gap + 1)), strengths
+    return np.log((2 * live + 1) / (2 * reference + 1)), strengths
 
 
 def _of_cell(view: int, table: Floats, channels: Floats, cells: Ints) -> Floats:

@@ -27,6 +27,8 @@ class TrainingSchedule:
         self._interval = self._window * min(max(views, FIRST_TRAINING), MAX_WINDOWS)
         self.trained = 0
         """The block at which the witness took over."""
+        self.changed = 0
+        """The last block that was not as forecast."""
         self._trained_on = 0
         self._times = {False: math.nan, True: math.nan}
         """The event time of the latest training without a drift, and with one."""
@@ -50,7 +52,9 @@ class TrainingSchedule:
         elif self._is_new(onset):
             due = max(onset, self.trained) + FIRST_TRAINING
         else:
-            due = self.trained + max(self._trained_on, FIRST_TRAINING)
+            # A drift that has long been as forecast has nothing new to teach.
+            settled = min(self.trained - self.changed, self._window * MAX_WINDOWS)
+            due = self.trained + max(self._trained_on, settled, FIRST_TRAINING)
         return max(due, self._put_off)
 
     def training_due(self, block: int, now: float, onset: int | None, lead: int) -> int:

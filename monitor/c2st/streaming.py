@@ -104,8 +104,10 @@ class StreamingC2ST:
         self._lead = self._screen.scan(rows, self._schedule.next_lead(self._onset_to_learn(onset, views)))
         return None if self._lead is None else self._lead[0]
 
-    def advance(self, blocks: int, scores: Floats) -> None:
+    def advance(self, blocks: int, scores: Floats, *, crossed: bool) -> None:
         self._blocks += blocks
+        if crossed:
+            self._schedule.changed = self._blocks
         self._screen.advance(blocks)
         if self._lead is not None and self._lead[0] > blocks:
             self._lead = None

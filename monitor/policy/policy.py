@@ -76,7 +76,8 @@ def choose_policy(
         if scores is not None:
             alone = ratios * np.exp(scores)
             d = solve_threshold(alone, settings.abstain_cost)
-            passed, seen = cell_totals(cells[views], accept_probability(alone, d), np.ones(len(alone)))
+            weights = accept_probability(alone, d), np.ones(len(alone))
+            passed, seen = (cell_totals(cells[views], each) for each in weights)
             table *= forecast.least_ratios[views] * passed / seen.clip(1) > d
             views, table = views[table.any(axis=1)], table[table.any(axis=1)]
         policy = Policy(views, table, scores is not None)

@@ -97,7 +97,7 @@ class Learner:
             blocks, length, is_lead = self._scan(ahead, cells)
             size = blocks * BLOCK
             self.detector.advance(blocks)
-            self.c2st.advance(blocks, scores)
+            self.c2st.advance(blocks, scores, crossed=bool(length))
             self._faults.advance(blocks)
             self.memory.append(ahead, size)
             if unseen is not None:
@@ -185,7 +185,7 @@ class Learner:
         cells, scores, outside = self._latest(self._settings.window)
         ratios = np.where(outside, np.inf, self.policy.weigh(cells, scores)[0])
         watched = self._calibration.views.gating
-        (accepted,) = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
+        accepted = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
         _, _, baseline = self.detector.latest(len(outside) // BLOCK)
         events = np.array(float(len(outside)))
         return float(least_ratios(accepted, events, baseline.shares, baseline.size[:, None])[watched].max())

@@ -90,8 +90,7 @@ def flat_cells(cells: Ints) -> Ints:
     return cells + np.arange(0, len(cells) * CELLS, CELLS)[:, None]
 
 
-def cell_totals(cells: Ints, *weights: Floats) -> list[Floats]:
-    """For each way to weigh the events (n,), their total in each cell, (views, CELLS)."""
-    index, size = flat_cells(cells).ravel(), len(cells) * CELLS
-    totals = (np.bincount(index, np.tile(each.astype(float), len(cells)), size) for each in weights)
-    return [each.astype(float).reshape(-1, CELLS) for each in totals]
+def cell_totals(cells: Ints, weights: Floats, size: int = CELLS) -> Floats:
+    """(views, size). The total of the events' `weights` in each cell."""
+    weights = weights.astype(float)
+    return np.array([np.bincount(row, weights, size) for row in cells], float).reshape(len(cells), size)
