@@ -37,6 +37,7 @@ def cpu_to_drain(deployment, traffic, start, rate):
     """CPU seconds of all replicas together, on a backlog that is written while they are frozen."""
     replicas = deployment.replicas
     processes = [psutil.Process(replica.process.pid) for replica in replicas]
+    processes += [child for process in processes for child in process.children()]
 
     def decided():
         time.sleep(0.5)
