@@ -22,6 +22,9 @@ from monitor.views.memory import RingBuffer, Stretch
 from monitor.views.segments import rows_in_mix
 from monitor.views.views import Encoded
 
+WIDE = 64
+"""Views from which a training is dear in time and memory. It gets half the rows, and may run aside."""
+
 
 @dataclass(frozen=True, slots=True)
 class Result:
@@ -54,14 +57,14 @@ class WitnessTest:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
         training = np.flatnonzero(calibration.first_half)
-        size = min(max(2 * len(live.segment), ENOUGH_ROWS // 2), ENOUGH_ROWS)
+        most = ENOUGH_ROWS // 2 if len(views) >= WIDE else ENOUGH_ROWS
+        size = min(max(2 * len(live.segment), ENOUGH_ROWS // 2), most)
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
+        some = live.encoded[:: -(-len(live.segment) // most)]
 
         inputs = np.flatnonzero(views.gating)
         own = views.own[: views.ordered]
-        self.witness = Witness.fit(
-            views.sample.take(training), live.encoded, inputs, own, settings.classifier
-        )
+        self.witness = Witness.fit(views.sample.take(training), some, inputs, own, settings.classifier)
 
         held_out, self._held_segment = calibration.held_out
         scores = self.witness.score(held_out.followed_by(live.encoded[-settings.window :]))

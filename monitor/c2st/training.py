@@ -5,16 +5,14 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol
 
-from monitor.c2st.evidence import WitnessTest
+from monitor.c2st.evidence import WIDE, WitnessTest
 from monitor.detection.wander import Wander
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
 from monitor.views.memory import Memory
 
-WIDE = 64
-"""Views from which a training takes longer than a decision should wait."""
 SECONDS = 0.25
-"""About twice what such a training takes."""
+"""About twice what a training on wide data takes."""
 
 
 class Executor(Protocol):

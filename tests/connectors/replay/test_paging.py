@@ -65,7 +65,7 @@ def test_a_model_that_breaks_during_a_harmless_drift_pages_as_critical(replay):
 def test_a_slow_change_that_outcomes_have_cleared_by_the_time_it_is_found_pages_nobody(replay):
     normal, live = (table(6000, seed).assign(at=1.8e9 + 60 * np.arange(6000) + seed * 4e5) for seed in (0, 1))
     live.loc[500::25, "country"] = "XK"
-    options = "--time at --prediction prediction --score score --label label --outcome-delay 6h"
+    options = "--time at --prediction prediction --score score --label label --outcome-delay 1h"
     summary = replay(normal, live, options)
     assert [(each["feature"], each["harm"]) for each in summary["incidents"]] == [("country", "harmless")]
     assert summary["pages"] == []

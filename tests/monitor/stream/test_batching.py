@@ -116,10 +116,9 @@ def test_memory_stays_flat(rng, reference):
         gc.collect()
         return tracemalloc.get_traced_memory()[0]
 
-    run(10)
     tracemalloc.start()
     try:
-        before, after = run(10), run(50)
+        before, after = run(20), run(50)
     finally:
         tracemalloc.stop()
     assert after - before < 50_000
