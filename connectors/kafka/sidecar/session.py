@@ -3,11 +3,11 @@
 import copy
 import threading
 import time
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, suppress
 from operator import itemgetter
 
 from connectors.codecs.parsing import parse
-from connectors.kafka.clients.batch import Batch
+from connectors.kafka.clients.batch import EMPTY, Batch
 from connectors.kafka.clients.client import Consumer, KafkaTrouble, library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
@@ -15,6 +15,7 @@ from connectors.kafka.clients.failures import partitions_of
 from connectors.kafka.reading.ranges import read_edge
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.sidecar.job import Job
+from monitor.errors import InputError
 
 PROBE_EVERY = 5.0
 """Seconds. To a reader, a dead cluster looks like an idle topic."""
@@ -73,12 +74,9 @@ class Session:
     def input_was_recreated(self) -> bool:
         """Whether the output's last decision on this input is of an earlier topic of the same name."""
         job, extent = self._job, self.extent()
-        rights = self._admin.topic(job.output_topic).rights
-        if any(extent.beginnings.values()) or (rights and "READ" not in rights):
+        if any(extent.beginnings.values()):
             return False
-        with self.open(job.output_topic) as reader:
-            outputs = Extent(reader, self.partitions[job.output_topic])
-            newest = read_edge(reader, outputs, EDGE * len(outputs.ends), newest=True)
+        newest = self._newest_outputs()
         decisions = [
             (millisecond, record.get("partition"), record.get("offset"))
             for millisecond, record in zip(
@@ -96,6 +94,14 @@ class Session:
         with self.open(job.input_topic) as reader:
             oldest = read_edge(reader, extent, len(extent.ends), newest=False)
         return bool(oldest) and bool(oldest.milliseconds.min() > decided_at)
+
+    def _newest_outputs(self) -> Batch:
+        """None without the right to read them, which a sidecar need not have."""
+        topic = self._job.output_topic
+        with suppress(InputError), self.open(topic) as reader:
+            extent = Extent(reader, partitions := partitions_of(self._admin, topic, "READ"))
+            return read_edge(reader, extent, EDGE * partitions, newest=True)
+        return EMPTY
 
     def probe(self, *, now: bool = False) -> None:
         if now or time.monotonic() - self._probed_at >= PROBE_EVERY:

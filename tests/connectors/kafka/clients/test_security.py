@@ -91,8 +91,10 @@ def test_the_documented_rights_are_needed_and_enough_and_the_password_stays_hidd
 
     kafka.grant(*rights.values())
     assert main(deployment.arguments("check")) == 0, capsys.readouterr()
-    replica = deployment.start()
-    deployment.wait_until_decided()
+    # With latest, a new group also tries to read its output, which it may not here.
+    replica = deployment.start(start_from="latest").ready()
+    deployment.produce(payments(50, seed=2))
+    replica.wait_until(lambda: len(deployment.decisions()) == 50, "the new events are decided")
     assert PASSWORD not in replica.get("/")[1] + replica.get("/metrics")[1] + replica.log
     replica.stop()
 
