@@ -43,9 +43,20 @@ class BoostedTrees:
 
     @staticmethod
     def fit(
-        bins: Ints, start: Floats, loss: Loss, *, trees: int, levels: int, rate: float, least_gain: float = 0
+        bins: Ints,
+        start: Floats,
+        loss: Loss,
+        *,
+        trees: int,
+        levels: int,
+        rate: float,
+        least_gain: float = 0,
+        largest_value: float = np.inf,
     ) -> "BoostedTrees":
-        """`rate` is the learning rate. A tree whose chi-square is under `least_gain` is the last."""
+        """`rate` is the learning rate. A tree whose chi-square is under `least_gain` is the last.
+
+        No leaf adds more than `largest_value`, for a loss on which Newton's step can overshoot.
+        """
         random, raw = np.random.default_rng(0), np.repeat(start[:, None], bins.shape[1], axis=1)
         grown, values = [], []
         for _ in range(trees):
@@ -60,7 +71,7 @@ class BoostedTrees:
             )
             steps = pull / (mass + LEAF_PRIOR)
             grown.append(found)
-            values.append(on_grid(rate * steps, 16))
+            values.append(on_grid(np.minimum(rate * steps, largest_value), 16))
             if np.vdot(steps, pull) < least_gain:
                 break
             raw += values[-1].take(leaf, axis=1)
@@ -94,7 +105,7 @@ def _leaves(bins: Ints, splits: Ints) -> Ints:
 
 def _grow(bins: Ints, weights: Floats, levels: int, random: np.random.Generator) -> Ints:
     """(3, levels). Each level's input, first bin and number of bins. `weights` are as `_gain`'s sums."""
-    width = min(int(((bins + 1) & HIDDEN).max()) + 1, BINS)  # the bins that occur, and then HIDDEN
+    width = int(((bins + 1) & HIDDEN).max(initial=1)) + 1  # the bins that occur, at least one, then HIDDEN
     places, node = np.minimum(bins, width - 1), np.zeros(bins.shape[1], np.intp)
     # Inputs that promise more are offered more often, or a few good ones would be lost among hundreds.
     promise = np.sqrt(_gains(places, node, weights, 1, width).max(axis=(0, 2)))

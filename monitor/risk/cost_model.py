@@ -7,6 +7,7 @@ All costs are in units of the reference's mean.
 
 import copy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -27,6 +28,11 @@ SIZE_TREES, ERRORS_A_TREE = 32, 50
 """At most so many trees for a cost's size, and one for each so many errors that there are to learn from."""
 SIZE_LEVELS, SIZE_RATE = 4, 0.2
 """Smaller than the second model's, since sizes are mostly noise."""
+SIZE_STEP = 2.5
+"""The most that one tree adds to a log size, as XGBoost's `max_delta_step`.
+
+A leaf that is s times too low needs log s, but gets SIZE_RATE * (s - 1): too much from about here on.
+"""
 USUAL_PRICE = 0.9
 """The quantile of the reference's prices up to which a price is the second model's own weakness."""
 LEAST_CHANCE = 1e-4
@@ -183,10 +189,8 @@ class CostModel:
 
         if np.ptp(sizes):
             trees = int(np.clip(len(rows) // ERRORS_A_TREE, 1, SIZE_TREES))
-            start = np.array([self._log_size])
-            self._size = BoostedTrees.fit(
-                bins[:, rows], start, poisson, trees=trees, levels=SIZE_LEVELS, rate=SIZE_RATE
-            )
+            boost = partial(BoostedTrees.fit, levels=SIZE_LEVELS, rate=SIZE_RATE, largest_value=SIZE_STEP)
+            self._size = boost(bins[:, rows], np.array([self._log_size]), poisson, trees=trees)
 
     def _size_bins(self, bins: Ints, prediction: Floats, confidence: Floats, price: Floats) -> Ints:
         return np.concatenate([bins, self._binner.bins(np.array([prediction, confidence, price]))])
