@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from monitor.arrays import Flags, Ints
+from monitor.arrays import Ints
 from monitor.errors import InputError
-from monitor.feedback.bounded_map import BoundedMap
+from monitor.feedback.keyed_rows import KeyedRows
 from monitor.policy.draw import position_of
 
 Rows = NDArray[np.void]
@@ -25,6 +25,7 @@ DECIDED = np.dtype(
     ]
 )
 OUTCOME = np.dtype([("cost", "f8"), ("label", "f8")])
+_NOTHING = np.dtype((np.void, 0))
 
 
 def decided_rows(count: int) -> Rows:
@@ -32,27 +33,32 @@ def decided_rows(count: int) -> Rows:
     return np.array((False, 1, 0, np.nan, -1, np.nan, np.nan, np.nan, np.nan), DECIDED).repeat(count)
 
 
-class KeyedRows:
-    """Keeps the first row of each key, for at least the latest `capacity` keys."""
+class Matcher:
+    """Pairs each key's first outcome with its first decision, among the latest `capacity` of each.
 
-    def __init__(self, dtype: np.dtype[np.void], capacity: int) -> None:
-        self._slots = BoundedMap(capacity)
-        # Untouched zeros take no memory.
-        self._rows, self._added = np.zeros(self._slots.most, dtype), 0
+    A row is kept only while it waits for the other. Of a pair the key is left, to tell a repeated outcome by.
+    """
 
-    def add(self, keys: Ints, rows: Rows) -> Ints:
-        """Returns the places of the keys that are new."""
-        new = self._slots.new(keys)
-        slots = (self._added + np.arange(len(new))) % len(self._rows)
-        self._slots.insert(keys[new], slots.astype(float))
-        self._rows[slots], self._added = rows[new], self._added + len(new)
-        return new
+    def __init__(self, capacity: int) -> None:
+        self._decided, self._early = KeyedRows(DECIDED, capacity), KeyedRows(OUTCOME, capacity)
+        self._seen = KeyedRows(_NOTHING, capacity)
 
-    def get(self, keys: Ints) -> tuple[Flags, Rows]:
-        """Which keys are known, and their rows."""
-        slots = self._slots.get(keys)
-        known = ~np.isnan(slots)
-        return known, self._rows[slots[known].astype(np.intp)]
+    def add_decisions(self, keys: Ints, decided: Rows) -> tuple[Rows, Rows]:
+        """The pairs that these complete."""
+        new = self._decided.new(keys)
+        matched, outcomes = self._early.take(keys[new])
+        self._decided.insert(keys[new[~matched]], decided[new[~matched]])
+        return decided[new[matched]], outcomes
+
+    def add_outcomes(self, keys: Ints, outcomes: Rows) -> tuple[Rows, Rows, int]:
+        """The pairs that these complete, and how many of them are no repeats."""
+        new = self._seen.new(keys)
+        self._seen.insert(keys[new], np.zeros(len(new), _NOTHING))
+        matched, decided = self._decided.take(keys[new])
+        # One that waits is forgotten later than its key, if others have been matched since.
+        early = new[~matched][self._early.new(keys[new[~matched]])]
+        self._early.insert(keys[early], outcomes[early])
+        return decided, outcomes[new[matched]], len(new)
 
 
 def keys_of(ids: Any, count: int, beside: str) -> Ints:

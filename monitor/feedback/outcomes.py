@@ -14,7 +14,7 @@ from monitor.errors import InputError
 from monitor.feedback.corrections import CorrectionLearner, Corrections
 from monitor.feedback.cost_alarm import CostAlarm, CostAlert
 from monitor.feedback.costs import Screen, cost_per_event, costs_of, read_outcomes
-from monitor.feedback.matching import DECIDED, OUTCOME, KeyedRows, Rows, decided_rows, keys_of
+from monitor.feedback.matching import Matcher, Rows, decided_rows, keys_of
 from monitor.feedback.recent import RecentOutcomes
 from monitor.results import INVALID, Decisions
 from monitor.risk.cost_model import CostModel
@@ -23,7 +23,7 @@ from monitor.schema.values import BLANKS
 from monitor.settings import Settings
 
 REMEMBERED = 2**21
-"""Decisions, and as many outcomes: 185 MB when both are full."""
+"""Decisions, and as many outcomes. docs/outcomes.md gives the memory that they take."""
 KEPT_ALERTS = 50
 MOST_WEIGHT = 5.0
 """Where only accepted events get an outcome, one stands for at most so many like it."""
@@ -81,7 +81,7 @@ class Outcomes:
         self.teaches = True
         """False keeps outcomes from the gate, so that they are only reported."""
         self.recent = RecentOutcomes(settings.window, settings.abstain_cost)
-        self._decided, self._outcomes = KeyedRows(DECIDED, remembered), KeyedRows(OUTCOME, remembered)
+        self._matcher = Matcher(remembered)
         self._learner, self._alarm = CorrectionLearner(), CostAlarm()
         self._screen = Screen(model, settings.window)
         self._alerts: deque[CostAlert] = deque(maxlen=KEPT_ALERTS)
@@ -117,12 +117,10 @@ class Outcomes:
             decided = decided_rows(int(rows.sum()))
             decided["accepted"] = told[rows] == 1
             alerts = self.remember(keys[rows], decided)
-        keys, outcomes = keys[usable], outcomes[usable]
-        new = self._outcomes.add(keys, outcomes)
-        matched, decided = self._decided.get(keys[new])
-        self._repeated += len(keys) - len(new)
-        self._unmatched += int(np.count_nonzero(~matched))
-        return alerts + self.count(decided, outcomes[new][matched])
+        decided, outcomes, new = self._matcher.add_outcomes(keys[usable], outcomes[usable])
+        self._repeated += int(np.count_nonzero(usable)) - new
+        self._unmatched += new - len(decided)
+        return alerts + self.count(decided, outcomes)
 
     def add(
         self, decisions: Decisions, costs: ArrayLike | None = None, labels: Any = None
@@ -179,9 +177,7 @@ class Outcomes:
 
     def remember(self, keys: Any, decided: Rows) -> tuple[CostAlert, ...]:
         """`expect` for decisions as rows, such as those of an earlier process."""
-        new = self._decided.add(keys, decided)
-        early, outcomes = self._outcomes.get(keys[new])
-        return self.count(decided[new][early], outcomes)
+        return self.count(*self._matcher.add_decisions(keys, decided))
 
     def count(self, decided: Rows, outcomes: Rows) -> tuple[CostAlert, ...]:
         """Learn from outcomes that are joined to their decisions."""

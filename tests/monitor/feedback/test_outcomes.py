@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from monitor import InputError, Monitor, Outcomes, Settings, Tradeoff
-from monitor.feedback.bounded_map import BoundedMap
 from monitor.feedback.cost_alarm import CostAlarm
 from tests.support.sales import sales
 
@@ -59,21 +58,6 @@ def test_an_outcome_that_states_its_decision_needs_no_memory_and_ids_match_acros
     outcomes.record(["17", 18.0, "017"], [1, 1, 1])
     status = outcomes.status()
     assert (status.counted, status.abstained, status.unmatched, status.repeated) == (1, 1, 2, 2)
-
-
-def test_a_bounded_map_agrees_with_a_dict_on_the_latest_and_forgets_the_oldest():
-    random, bounded, first = np.random.default_rng(0), BoundedMap(1600), {}
-    for _ in range(12):
-        keys, values = random.integers(0, 1500, 300).astype(np.uint64) << np.uint64(53), random.random(300)
-        new = [row for row, key in enumerate(keys) if first.setdefault(key, values[row]) == values[row]]
-        assert bounded.new(keys).tolist() == new
-        bounded.insert(keys[new], values[new])
-    known = np.array(list(first))
-    assert bounded.get(known).tolist() == list(first.values())
-    later = np.arange(1, 5001, dtype=np.uint64)
-    bounded.insert(later, np.ones(5000))
-    assert np.isnan(bounded.get(known)).all()
-    assert (bounded.get(later[-1600:]) == 1).all()
 
 
 def test_memory_stays_bounded(reference):
