@@ -15,8 +15,8 @@ from typing import IO, Any, cast
 
 from connectors.explanation import explain
 from connectors.web import frontend
-from connectors.web.frontend.messages import Logged, Query, Reply, read, write
-from connectors.web.frontend.policies import Policies
+from connectors.web.frontend.messages import FINISH_WITHIN, Logged, Query, Reply, read, write
+from connectors.web.frontend.policies import Policies, Update
 from connectors.web.replies import PROBES, Replies
 from connectors.web.views import PlatformView
 from monitor.errors import InputError
@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 
 SEND_EVERY = 0.02
 """Seconds between looks for new policies."""
+END_WITHIN = 2 * FINISH_WITHIN
 
 
 class FrontendProcess:
@@ -60,9 +61,7 @@ class FrontendProcess:
             case str(error):
                 advice = "Change --metrics-port or --metrics-host."
                 raise InputError(f"Cannot serve metrics on {self._address}: {error}. {advice}")
-        raise OSError(
-            f"The process that serves the port ended with status {self._process.wait()} as it started."
-        )
+        raise OSError(f"The process that serves the port ended with status {self.end()} as it started.")
 
     def answer(self) -> int:
         """Answer its queries until it ends, and give its exit status."""
@@ -72,13 +71,14 @@ class FrontendProcess:
                     self._reply(number, query)  # Here, so that it never waits behind pages.
                 else:
                     pool.submit(self._reply, number, query)
-        return self._process.wait()
+        return self.end()
 
-    def end(self, within: float) -> None:
+    def end(self) -> int:
+        """Its exit status. It is killed if it does not end soon by itself."""
         with suppress(subprocess.TimeoutExpired):
-            self._process.wait(within)
+            self._process.wait(END_WITHIN)
         self._process.kill()
-        self._process.wait()
+        return self._process.wait()
 
     def _reply(self, number: int, query: Query) -> None:
         try:
@@ -98,17 +98,23 @@ class FrontendProcess:
                     yield message
 
     def _send(self, pipe: IO[bytes]) -> None:
-        """Policies go ahead of each reply, so that /decide answers for a stream that a probe calls ready."""
-        sent, reply = Policies(), None
         # The frontend ends with the pipe, and so never goes on with stale policies after an error here.
         with suppress(OSError), pipe:
-            while not self._stopping.is_set() and self._process.poll() is None:
-                platform = self._view()
-                policies = Policies(
-                    {name: each.decider for name, each in platform.streams.items()}, platform.token
-                )
-                for message in filter(None, (sent.update_to(policies), reply)):
+            try:
+                for message in self._messages():
                     write(pipe, pickle.dumps(message))
-                sent, reply = policies, None
-                with suppress(Empty):
-                    reply = self._outbox.get(timeout=SEND_EVERY)
+            except Exception as error:
+                log.error("Cannot send the policies to the process that serves the port. %s", explain(error))
+
+    def _messages(self) -> Iterator[Update | tuple[int, Reply]]:
+        """Policies go ahead of each reply, so that /decide answers for a stream that a probe calls ready."""
+        sent, reply = Policies(), None
+        while not self._stopping.is_set() and self._process.poll() is None:
+            platform = self._view()
+            policies = Policies(
+                {name: each.decider for name, each in platform.streams.items()}, platform.token
+            )
+            yield from filter(None, (sent.update_to(policies), reply))
+            sent, reply = policies, None
+            with suppress(Empty):
+                reply = self._outbox.get(timeout=SEND_EVERY)

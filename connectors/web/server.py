@@ -8,7 +8,6 @@ from functools import partial
 
 from connectors.explanation import explain
 from connectors.pipeline import Pipeline
-from connectors.web.frontend.messages import FINISH_WITHIN
 from connectors.web.frontend_process import FrontendProcess
 from connectors.web.replies import Replies
 from connectors.web.views import PlatformView
@@ -63,6 +62,6 @@ def serve(
         yield f"http://{f'[{host}]' if ':' in host else host}:{port}"
     finally:
         stopping.set()
-        frontend.end(within=2 * FINISH_WITHIN)
+        frontend.end()
         if keeper.is_alive():
             keeper.join()

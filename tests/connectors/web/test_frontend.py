@@ -1,6 +1,8 @@
 """The process that serves the port: it follows the policy, is replaced when it dies, and leaves nothing."""
 
+import asyncio
 import json
+import logging
 import os
 import pickle
 import re
@@ -8,6 +10,8 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
+from concurrent.futures import Future
 from urllib.parse import urlsplit
 
 import pytest
@@ -15,6 +19,9 @@ import pytest
 from connectors.codecs.json_events import JsonDecoder
 from connectors.web import frontend_process, server
 from connectors.web.decider import Decider
+from connectors.web.frontend import backend
+from connectors.web.frontend.batching import INLINE_BYTES, Batcher
+from connectors.web.frontend.messages import Query
 from connectors.web.frontend.policies import Policies
 from connectors.web.server import serve
 from connectors.web.views import PlatformView, StreamView
@@ -116,7 +123,7 @@ def test_a_dead_one_is_replaced_on_the_same_port_once_that_is_free(with_model, c
 
 
 def test_it_outlasts_a_stop_signal_and_a_stuck_one_does_not_hold_up_the_stop(children, monkeypatch):
-    monkeypatch.setattr(server, "FINISH_WITHIN", 0.1)
+    monkeypatch.setattr(frontend_process, "END_WITHIN", 0.2)
     with serve(lambda: PlatformView({"only": StreamView(None)}, True), port=0) as url:
         children[0].terminate()
         assert request(f"{url}/healthz")[0] == 200
@@ -128,6 +135,111 @@ def test_a_page_that_fails_is_a_500_that_quotes_nothing(caplog):
     with serve(lambda: PlatformView({"only": StreamView("4111 1111")}, True), port=0) as url:
         assert request(f"{url}/metrics") == (500, "failed; see the log\n")
     assert "Cannot answer /metrics. Unexpected AttributeError" in caplog.text
+
+
+class Unread(backend.Backend):
+    """With a main process that reads nothing."""
+
+    def __init__(self):
+        super().__init__(None)
+        self.sent = []
+
+    def send(self, message):
+        self.sent.append(message)
+        return Future()
+
+
+def test_a_stuck_main_process_gives_503s_and_is_sent_few_queries_and_log_lines(monkeypatch):
+    monkeypatch.setattr(backend, "REPLY_WAIT", 0.1)
+    stuck = Unread()
+
+    async def ask():
+        pages = ["metrics"] * 100 + ["healthz"]
+        return await asyncio.gather(*(stuck.ask(Query(page, None, True, {})) for page in pages))
+
+    assert {reply.status for reply in asyncio.run(ask())} == {503}
+    assert [query.page for _, query in stuck.sent] == ["metrics"] * backend.MOST_ASKED + ["healthz"]
+    stuck.sent.clear()
+    relay = backend.LogRelay(stuck)
+    for _ in range(2 * backend.MOST_UNSENT):
+        relay.emit(logging.makeLogRecord({}))
+    assert len(stuck.sent) == backend.MOST_UNSENT
+
+
+def test_requests_whose_callers_left_do_not_use_up_the_room_for_others():
+    may_answer = threading.Event()
+
+    class Slow(StreamView):
+        @property
+        def ready(self):
+            return may_answer.wait()
+
+    with serve(lambda: PlatformView({"only": Slow(None)}, True), port=0) as url:
+        try:
+            for _ in range(3 * backend.MOST_ASKED):
+                with socket.create_connection(("127.0.0.1", urlsplit(url).port)) as caller:
+                    caller.sendall(b"GET /readyz HTTP/1.1\r\nHost: here\r\n\r\n")
+                    assert request(f"{url}/decide", BODY)[0] == 503
+        finally:
+            may_answer.set()
+        assert request(f"{url}/readyz") == (200, "ok\n")
+
+
+def test_large_bodies_are_parsed_one_at_a_time():
+    together = threading.Barrier(2, timeout=0.2)
+
+    class Meeting:
+        def read(self, _):
+            return together.wait()
+
+        def answer(self, question):
+            return question
+
+    async def ask(batcher):
+        asked = [batcher.answer(Meeting(), b" " * (INLINE_BYTES + 1)) for _ in range(2)]
+        return await asyncio.gather(*asked, return_exceptions=True)
+
+    assert [type(each) for each in asyncio.run(ask(Batcher()))] == [threading.BrokenBarrierError] * 2
+
+
+def test_a_policy_that_cannot_be_sent_is_logged_and_the_old_one_is_not_used(with_model, caplog):
+    streams = {"only": StreamView(None, decider_of(Monitor(with_model)))}
+    with serve(lambda: PlatformView(streams, True), port=0) as url:
+        streams["only"] = StreamView(None, threading.Lock())
+        eventually(lambda: is_free(url))
+    assert "Cannot send the policies to the process that serves the port. Unexpected TypeError" in caplog.text
+
+
+def test_a_stop_signal_or_a_print_while_it_imports_libraries_does_no_harm(tmp_path, monkeypatch):
+    # This aiohttp hands over to the real one.
+    (tmp_path / "aiohttp.py").write_text(
+        "import os, signal, sys\n"
+        "print('Hello', flush=True)\n"
+        "signal.raise_signal(signal.SIGTERM)\n"
+        "sys.path.remove(os.path.dirname(__file__))\n"
+        "del sys.modules['aiohttp']\n"
+        "import aiohttp\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    with serve(lambda: PlatformView({"only": StreamView(None)}, True), port=0) as url:
+        assert request(f"{url}/healthz")[0] == 200
+
+
+def test_a_start_up_hook_that_prints_is_an_error_and_no_hang(tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("print('?' * 80, flush=True)")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(frontend_process, "END_WITHIN", 0.1)
+    with pytest.raises(OSError, match="as it started"), serve(lambda: PlatformView({}, True), port=0):
+        pass
+
+
+def test_it_imports_nothing_from_the_working_directory(tmp_path, monkeypatch):
+    for name in ("connectors", "monitor", "numpy", "sitecustomize"):
+        (tmp_path / f"{name}.py").write_text("import os; os._exit(9)")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", [each for each in sys.path if each])
+    with serve(lambda: PlatformView({"only": StreamView(None)}, True), port=0) as url:
+        assert request(f"{url}/healthz")[0] == 200
 
 
 SERVING = """
