@@ -29,6 +29,7 @@ from monitor.stream.blocks import Blocks
 from monitor.stream.learner import Learner
 
 NUMPY_BUFFER = 512
+"""Elements. numpy copies broadcast rows that are shorter than its buffer, so a small one is quicker."""
 
 
 class Monitor:
@@ -176,8 +177,7 @@ class Monitor:
     @np.errstate()
     def _learn_blocks(self, batch: Batch | None) -> tuple[Alert, ...]:
         """Each block is weighed by the policy that was in force before it."""
-        # numpy copies broadcast rows that are shorter than its buffer. `errstate` restores the size.
-        np.setbufsize(NUMPY_BUFFER)
+        np.setbufsize(NUMPY_BUFFER)  # `errstate` restores the size
         learner, blocks, alerts = self._learner, self._blocks, []
         while blocks.ready:
             events, stretch, decided = blocks.take(learner.room, self._intake.views)

@@ -15,6 +15,7 @@ from monitor.schema.events import Events
 
 ABSTAIN_COSTS = (1.5, 3.0, 10.0, 30.0, 100.0)
 BATCH = 4096
+"""Large batches are far quicker, and give the same results unless outcomes come in between."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,10 +58,8 @@ class Tradeoff:
         self._waiting.append(
             (self._encode(batch), decisions.accepted, scale(costs, self._mean_cost), positions)
         )
-        # Large batches are far quicker, and give the same results unless outcomes come in between.
-        if (self._outcomes and self._outcomes.teaches) or sum(
-            len(each[0]) for each in self._waiting
-        ) >= BATCH:
+        waiting = sum(len(each[0]) for each in self._waiting)
+        if waiting >= BATCH or (self._outcomes and self._outcomes.teaches):
             self._decide()
 
     def _decide(self) -> None:

@@ -17,6 +17,7 @@ from monitor.views.cells import CELLS, cell_totals
 P_VALUE = 1e-5
 """For each part of a witness. About a thousand terms compete, so a larger one would let noise in."""
 ROUNDS = 8
+"""Each adds up to two terms. That bounds the time to train and to score, and trees take up the rest."""
 MAX_FACTORS = 64
 """Channels whose products are tried; the cost grows with the square."""
 

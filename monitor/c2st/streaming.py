@@ -11,7 +11,7 @@ from monitor.arrays import Floats, Ints
 from monitor.c2st.evidence import Result, WitnessTest
 from monitor.c2st.schedule import MIN_TEST, TrainingSchedule
 from monitor.c2st.training import Executor, Training
-from monitor.detection.detector import Ended
+from monitor.detection.ending import Ended
 from monitor.detection.forecast import Forecast
 from monitor.detection.screen import Screen
 from monitor.detection.wander import Wander
@@ -74,7 +74,7 @@ class StreamingC2ST:
         return _unscored if self._test is None else self._test.scorer
 
     def latest(self, events: int) -> tuple[Ints, Floats]:
-        """The same for the latest events, from memory, as far back as the witness has scored."""
+        """The latest events' cells and scores, as far back as the witness has scored."""
         cells = self._memory.latest(events).encoded.cells
         if self._test is None:
             return cells, np.empty(0)

@@ -1,40 +1,17 @@
 """Drift in a set of views: rolling counts, tested against the reference."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from monitor.arrays import Flags, Floats, Ints
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.counts import RollingCounts, tally_blocks, window_lengths
 from monitor.detection.distance import MISSING, VALUE_KINDS, Baseline, moments_of, standardised
+from monitor.detection.ending import Ended, EndingTest
 from monitor.detection.faults import Found
-from monitor.detection.forecast import (
-    CONFIDENCE,
-    PRIOR,
-    Forecast,
-    cell_ratios,
-    changed_only_in,
-    least_distance,
-)
+from monitor.detection.forecast import CONFIDENCE, Forecast, cell_ratios, changed_only_in, least_distance
 from monitor.detection.wander import Wander
 from monitor.settings import BLOCK, Settings
-from monitor.views.cells import CELLS, VALUE_CELLS
-
-DECISIVE = 12.0
-"""A log likelihood ratio that settles that a drift is over: wrong once in 160,000 blocks, at most."""
-_NOT_A_VALUE = np.arange(CELLS) >= VALUE_CELLS
-
-
-@dataclass(frozen=True)
-class Ended:
-    """A drift that has been over for the latest `blocks`."""
-
-    blocks: int
-    is_main: bool = True
-    """Whether it was the strongest, of which weaker ones may be echoes."""
-    views: Flags | None = None
-    """Where it is known to be over."""
+from monitor.views.cells import CELLS, IS_VALUE, VALUE_CELLS
 
 
 class DriftDetector:
@@ -45,12 +22,12 @@ class DriftDetector:
 
     def __init__(self, baselines: SegmentBaselines, watched: Flags, own: Flags, settings: Settings) -> None:
         """`own` marks the views of one feature by itself. The others may only echo a drift in those."""
-        self.baselines, self._watched, self._own = baselines, watched, own
-        self._window = settings.window // BLOCK
+        self.baselines, self._watched, window = baselines, watched, settings.window // BLOCK
         self._lengths = window_lengths(settings.horizon // BLOCK)
         # A long window changes little from one block to the next, so it is tested four times in its length.
-        self._strides = 2 ** np.log2((self._lengths - 1).clip(2, 2 * self._window) / 2).astype(int)
+        self._strides = 2 ** np.log2((self._lengths - 1).clip(2, 2 * window) / 2).astype(int)
         self.counts = RollingCounts(len(watched), len(baselines.shares), self._lengths[-1])
+        self._ending = EndingTest(self.counts, self._lengths, window, own)
         self.forecast: Forecast | None = None
         """None while no view is active."""
         self.strength: Floats = np.zeros(len(watched))
@@ -111,7 +88,9 @@ class DriftDetector:
     ) -> None:
         """Make a new forecast. `ended` is from `ended()`, of this detector or of another on the stream."""
         if ended is not None:
-            self._forget(ended)
+            # Without this, an ended drift would linger in the long windows for a whole horizon.
+            over = self._ending.views_over(ended, self.forecast or Forecast.quiet(len(self._watched)))
+            self.counts.forget(over, ended.blocks)
         self._forecast_baseline = None
         counts, events, baseline = self.latest(self._lengths)
         noise, rows = baseline.noise(events), events / rate_ratio
@@ -120,7 +99,7 @@ class DriftDetector:
         by_window = strengths.max(axis=0)
         self.strength, best = by_window.max(axis=0), by_window.argmax(axis=0)
         evident = strengths.max(axis=1) > 1
-        active, changed = evident.any(axis=0), evident[VALUE_KINDS].any(axis=0)[:, None] | _NOT_A_VALUE
+        active, changed = evident.any(axis=0), evident[VALUE_KINDS].any(axis=0)[:, None] | ~IS_VALUE
         faulty = np.zeros_like(active)
         if faults is not None and (faulty := faults.strength.any(axis=0)).any():
             lasted = np.searchsorted(self._lengths * BLOCK, faults.events.max(axis=0), side="right") - 1
@@ -155,47 +134,7 @@ class DriftDetector:
 
     def ended(self, wander: Wander, rate_ratio: float) -> Ended | None:
         """If the latest blocks show that some view's drift is over: for how many, most likely."""
-        if (forecast := self.forecast) is None:
-            return None
-        lengths = np.append(self._lengths[self._lengths < self._window], self._window)
-        events = BLOCK * lengths[:, None]
-        values, others = self._support_for(forecast, lengths)
-        # Correlated events say less. A whole window settles it more readily, so that nothing lingers.
-        dispersion = 1 + wander.over(events / rate_ratio)[VALUE_KINDS].max(axis=0) * events
-        dispersion[-1] = np.minimum(dispersion[-1] / 3, events[-1] / 2 / DECISIVE)
-        support = np.minimum(values / dispersion, others)
-        over = forecast.active & ((support < -DECISIVE) & (events <= forecast.events)).any(axis=0)
-        if not over.any():
-            return None
-        blocks = int(lengths[np.minimum(values, others)[:, over].sum(axis=1).argmin()])
-        return Ended(blocks, is_main=bool(over[forecast.strength.argmax()]), views=over)
-
-    def _forget(self, ended: Ended) -> None:
-        """Without this, an ended drift would linger in the long windows for a whole horizon.
-
-        When the main drift is over, its echoes in other views are presumed over too.
-        """
-        forecast = self.forecast or Forecast.quiet(len(self._watched))
-        over = np.zeros_like(forecast.active) if ended.views is None else ended.views
-        if ended.is_main:
-            support = np.sum(self._support_for(forecast, ended.blocks), axis=0)
-            # A feature's own drift gets the benefit of the doubt, the more so the fewer blocks there are.
-            needed = DECISIVE * np.where(self._own & forecast.active, ended.blocks / self._window, 1)
-            over = over | (support < needed)
-        self.counts.forget(over, ended.blocks)
-
-    def _support_for(self, forecast: Forecast, lengths: Ints | int) -> tuple[Floats, Floats]:
-        """The latest blocks' log likelihood under each view's forecast, less that under the reference.
-
-        It is in two parts: that of the values, and that of how many are missing or foreign.
-        """
-        latest = self.counts.windows(self.counts.blocks, lengths)[..., :CELLS]
-        prior = PRIOR / forecast.events.clip(1)[:, None]
-        live, expected = forecast.shares + prior, forecast.expected + prior
-        logs = np.log(live / expected)
-        valued = np.log(live[:, :VALUE_CELLS].sum(axis=1) / expected[:, :VALUE_CELLS].sum(axis=1))
-        others = np.einsum("...c,...c->...", latest, np.where(_NOT_A_VALUE, logs, valued[:, None]))
-        return np.einsum("...c,...c->...", latest, logs) - others, others
+        return None if self.forecast is None else self._ending.find(self.forecast, wander, rate_ratio)
 
 
 def _with_forecast(baseline: Baseline, forecast: Forecast) -> Baseline:

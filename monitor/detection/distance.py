@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from monitor.arrays import Flags, Floats
-from monitor.views.cells import CELLS, FOREIGN_CELL, MISSING_CELL, VALUE_CELLS
+from monitor.views.cells import CELLS, FOREIGN_CELL, IS_VALUE, MISSING_CELL, VALUE_CELLS
 
 LOCATION, SCALE, SHAPE, MISSING, FOREIGN = range(KINDS := 5)
 VALUE_KINDS = slice(MISSING)
@@ -21,10 +21,10 @@ _TINY = np.float32(1e-20)
 
 _OTHERS = (MISSING, MISSING_CELL), (FOREIGN, FOREIGN_CELL)
 _CELL = np.arange(CELLS)
-_IS_VALUE, _IS_MISSING, _IS_FOREIGN = _CELL < VALUE_CELLS, _CELL == MISSING_CELL, _CELL == FOREIGN_CELL
-_POOLS = np.column_stack([np.eye(CELLS), _IS_VALUE, ~_IS_MISSING, _CELL >= 0]).astype(np.float32)
+_IS_MISSING, _IS_FOREIGN = _CELL == MISSING_CELL, _CELL == FOREIGN_CELL
+_POOLS = np.column_stack([np.eye(CELLS), IS_VALUE, ~_IS_MISSING, _CELL >= 0]).astype(np.float32)
 """From counts to themselves, then their sums over the values, over all that is present, and over all."""
-_PARTS = np.array([[*_IS_VALUE, -1, 0, 0], [*_IS_MISSING, 0, 1, -1], [*_IS_FOREIGN, 1, -1, 0]], np.float32).T
+_PARTS = np.array([[*IS_VALUE, -1, 0, 0], [*_IS_MISSING, 0, 1, -1], [*_IS_FOREIGN, 1, -1, 0]], np.float32).T
 """From the pools' terms to the G statistic of the shape, of nulls and of foreign values."""
 
 

@@ -13,6 +13,7 @@ import numpy as np
 from monitor.arrays import Floats, Ints, on_grid
 
 BINS = 64
+"""A power of 2, so that `HIDDEN` is also a mask. The search for a split takes time in proportion."""
 HIDDEN = BINS - 1
 """The bin of a value that is missing, new or withheld."""
 LEAF_PRIOR = 3.0

@@ -6,6 +6,7 @@ from scipy.special import expit
 from monitor.arrays import Flags, Floats
 
 MAX_STEPS = 16
+"""Only a bound on time: the test below ends a fit sooner."""
 
 
 def logistic_regression(table: Floats, labels: Flags, weights: Floats | float = 1.0) -> Floats:

@@ -54,7 +54,7 @@ class Policy:
 
 
 def choose_policy(
-    forecast: Forecast | None,
+    forecast: Forecast,
     gating: Flags,
     cells: Ints,
     scores: Floats | None,
@@ -69,9 +69,9 @@ def choose_policy(
     the witness alone would let through more than d times the reference's mass.
     """
     policy, ratios = Policy(), np.where(outside, np.inf, 1.0)
-    active = np.empty(0, int) if forecast is None else np.flatnonzero(forecast.active)
+    active = np.flatnonzero(forecast.active)
     views = active[np.append(gating, True)[active]]  # the witness's own view may follow the others
-    if forecast is not None and (len(views) or scores is not None):
+    if len(views) or scores is not None:
         table = forecast.ratios[views].astype(float)
         if scores is not None:
             alone = ratios * np.exp(scores)

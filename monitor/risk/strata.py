@@ -11,6 +11,7 @@ DRIFTED = 2.0
 SHAPE = (len(COST_EDGES) + 1, len(ADDED_EDGES) + 1, 3, 2)
 """By the reference's estimate, by what drift adds to it, by the second model's price, and if drifted."""
 STRATA = int(np.prod(SHAPE))
+"""At most 256, since `stratum_of` counts in bytes."""
 
 
 def stratum_of(cost: Floats, added: Floats, price: Floats, price_edges: Floats, ratios: Floats) -> Ints:

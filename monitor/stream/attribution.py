@@ -18,6 +18,7 @@ LINKED = 0.08
 NEARLY = 0.8
 """With this strength in the feature itself, its residual is no mere echo of a neighbour."""
 MAX_SUSPECTS = 4
+"""Features named for a joint drift: few enough for a person to check."""
 
 
 class Attribution:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from monitor.c2st.streaming import StreamingC2ST
-from monitor.detection.detector import DriftDetector, Ended
+from monitor.detection.detector import DriftDetector
+from monitor.detection.ending import Ended
 from monitor.detection.faults import Faults, Found
 from monitor.detection.forecast import Forecast
 from monitor.drift import Change, ChangeKind, Drift

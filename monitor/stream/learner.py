@@ -6,24 +6,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.arrays import Flags, Floats, Ints
+from monitor.arrays import Floats, Ints
 from monitor.c2st.schedule import MIN_TEST
 from monitor.c2st.streaming import Scoring, StreamingC2ST
 from monitor.c2st.training import Executor
 from monitor.detection.counts import MAX_STAGED
 from monitor.detection.detector import DriftDetector
 from monitor.detection.faults import Faults
-from monitor.detection.forecast import least_ratios
 from monitor.drift import Drift
-from monitor.policy.policy import Policy, choose_policy
+from monitor.policy.policy import Policy
 from monitor.reference.calibration import Calibration
 from monitor.settings import BLOCK, Settings
 from monitor.stream.clock import block_time, event_rate, sustained_rate
 from monitor.stream.forecaster import Forecaster
 from monitor.stream.novelties import Novelties
 from monitor.stream.schedule import Schedule
+from monitor.stream.solver import PolicySolver
 from monitor.stream.thresholds import LiveThresholds
-from monitor.views.cells import FOREIGN_CELL, cell_totals
+from monitor.views.cells import FOREIGN_CELL
 from monitor.views.memory import Memory, Stretch
 from monitor.views.views import Encoded
 
@@ -50,8 +50,7 @@ class Learner:
     """Owns all that changes as blocks arrive, and steps each part in order. Others only read it."""
 
     def __init__(self, calibration: Calibration, settings: Settings, executor: Executor | None) -> None:
-        self._calibration, self._settings = calibration, settings
-        views = calibration.views
+        self._settings, views = settings, calibration.views
         self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
         self.detector = DriftDetector(calibration.baselines, views.watched, views.own, settings)
         self._faults = Faults(calibration.records, len(views), settings.window)
@@ -61,6 +60,7 @@ class Learner:
         self._forecaster = Forecaster(
             views, settings, self.memory, self.detector, self.c2st, self._faults, self.thresholds
         )
+        self._solver = PolicySolver(calibration, settings, self.detector, self.c2st)
         self._schedule = Schedule(settings)
         self.room = min(max(SCAN_TALLIES // len(views), MIN_TEST), MAX_STAGED)
         """How many blocks `learn` takes at most."""
@@ -146,7 +146,7 @@ class Learner:
             # Only the last witness showed the drift, and this one has yet to see a fresh event.
             schedule.defer(block)
         if took_over or updated:
-            self._choose_policy()
+            self.policy = self._solver.solve(schedule.onset, views)
         due = [c2st.next_due(schedule.onset, views)]
         schedule.plan(block, due + [self._next_update(alert_is_on)] * (updating or updated))
         return updated
@@ -156,36 +156,5 @@ class Learner:
         is_announced = alert_is_on and self.drift.magnitude > self._settings.tolerance
         return self._schedule.next_update(alert_is_on, is_announced)
 
-    def _choose_policy(self) -> None:
-        onset, window, c2st = self._schedule.onset, self._settings.window, self.c2st
-        cells, scores, outside = self._latest(
-            window if onset is None else min(window, (self.blocks - onset) * BLOCK)
-        )
-        forecast = self.detector.forecast
-        if c2st.forecast or c2st.knows_drift:
-            forecast = self._forecaster.of_views
-            forecast = forecast.beside(c2st.forecast) if c2st.forecast else forecast
-        # No ratio can be shown to be higher than this by a reference of this size.
-        ceiling = 2.0 * len(self._calibration.sample)
-        trusted = scores if c2st.knows_drift else None
-        self.policy = choose_policy(
-            forecast, self._calibration.views.gating, cells, trusted, outside, self._settings, ceiling
-        )
-
-    def _latest(self, size: int) -> tuple[Ints, Floats, Flags]:
-        """The latest events' cells and witness scores, and which of them are outside the reference."""
-        views = self._calibration.views
-        cells, scores = self.c2st.latest(size)
-        return cells, scores, views.support.refuses(cells[: len(views)])
-
     def exposure(self) -> float:
-        """The audit: the largest accepted mass in any cell over its reference mass, less its error."""
-        if self.policy.is_flat:
-            return 1.0
-        cells, scores, outside = self._latest(self._settings.window)
-        ratios = np.where(outside, np.inf, self.policy.weigh(cells, scores)[0])
-        watched = self._calibration.views.gating
-        accepted = cell_totals(cells[: len(watched)], self.policy.accept_probabilities(ratios)[0])
-        _, _, baseline = self.detector.latest(len(outside) // BLOCK)
-        events = np.array(float(len(outside)))
-        return float(least_ratios(accepted, events, baseline.shares, baseline.size[:, None])[watched].max())
+        return self._solver.exposure(self.policy)

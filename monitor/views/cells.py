@@ -16,6 +16,7 @@ MISSING_CELL = VALUE_CELLS
 FOREIGN_CELL = VALUE_CELLS + 1
 """A number far outside the range, or a new category."""
 CELLS = VALUE_CELLS + 2
+IS_VALUE = np.arange(CELLS) < VALUE_CELLS
 
 ROUNDING = 1e-4
 """Numbers this close, relatively, are the same value stored at another precision."""

@@ -17,6 +17,7 @@ CLOCK_SEGMENTS = {
 MIN_ROWS = 100
 """A thinner segment says too little about the model, and is outside the reference."""
 MAX_SEGMENTS = 64
+"""Each one adds a column to every view's rolling counts."""
 
 
 class Segments:
