@@ -118,6 +118,8 @@ class History:
                 is_cleared = not self.open or (bool(current) and harm is Harm.HARMLESS)
                 presumed = Harm.HARMLESS if is_cleared else Harm.UNKNOWN
                 is_stale = self.harm is (Harm.UNKNOWN if is_end else Harm.HARMLESS)
+                # An ended incident's harm that is gone by now is not that of one which has just begun.
+                is_stale |= not is_end and self.lingering is not None and harm is not Harm.HARMFUL
                 self._judge(presumed if is_stale else self.harm, at, changed=True)
         return self._judge(harm, index)
 

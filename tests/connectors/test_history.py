@@ -15,7 +15,7 @@ from monitor.performance import Harm
 WINDOW, DAY = 1000, 86400
 
 
-def verdicts(*steps):
+def followed(*steps):
     """Each step is an event, the stream's verdict and the features with an open incident."""
     history, log = History(WINDOW, live=True), SimpleNamespace(open=(), ended=deque(), ended_count=0)
     for index, harm, features in steps:
@@ -26,6 +26,11 @@ def verdicts(*steps):
             for name in features
         )
         history.update(log, Harm(harm), index)
+    return history
+
+
+def verdicts(*steps):
+    history = followed(*steps)
     entries = (*history.open.values(), *filter(None, [history.lingering]))
     return {entry.incident.feature: entry.harm for entry in entries}
 
@@ -55,6 +60,13 @@ def verdicts(*steps):
 )
 def test_harm_is_put_down_to_the_newest_incident_that_is_not_cleared(steps, expected):
     assert verdicts(*steps) == expected
+
+
+@pytest.mark.parametrize("harm", ["unknown", "harmless", "harmful"])
+def test_an_incident_does_not_inherit_harm_that_ended_before_it_was_found(harm):
+    history = followed((0, "harmful", "a"), (500, "harmful", ""), (900, harm, "b"))
+    assert [entry.was_harmful for entry in history.open.values()] == [harm == "harmful"]
+    assert history.ended[0].was_harmful
 
 
 def test_a_pause_is_usual_once_it_has_come_twice_and_for_two_weeks_more(payments_reference):
