@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from monitor.detection.distance import LOCATION
+from monitor.detection.distance import LOCATION, VALUE_KINDS
 from monitor.detection.forecast import CONFIDENCE
 from monitor.reference.calibration import Calibration
 from monitor.settings import Settings
@@ -42,7 +42,9 @@ class Insight:
         slack = CONFIDENCE * np.sqrt(noise + wander.over(horizon)[LOCATION])
         limits = wander.limits(noise[None], horizon[None])[LOCATION, 0]
         shifts = np.maximum(limits, settings.tolerance * np.sqrt(2 * np.pi) + slack)
-        effective = 1 / (1 / size + wander.over(size).max(axis=0) / 2)
+        effective = 1 / (1 / size + wander.over(size)[VALUE_KINDS].max(axis=0) / 2)
+        # The model's answers follow its inputs, and would count their wander again.
+        inputs = own[views.gating[own]]
 
         def named(chosen: np.ndarray) -> tuple[str, ...]:
             return tuple(
@@ -77,7 +79,7 @@ class Insight:
             notes.append(f"Too few rows, so outside the reference: segments {_some(thin)}.")
         restless = named(own[wander.size[own] > RESTLESS])[:MAX_NAMED]
         return Insight(
-            round(np.median(effective[own])), restless, float(np.median(shifts[own])), tuple(notes)
+            round(np.median(effective[inputs])), restless, float(np.median(shifts[inputs])), tuple(notes)
         )
 
 

@@ -203,6 +203,16 @@ def test_the_effective_size_follows_the_autocorrelation():
     )
 
 
+def test_the_typical_feature_is_one_of_the_models_inputs(rng):
+    inputs = columns(rng.normal(size=(6000, 3)))
+    inputs["x0"][4000:5000] += 10
+    chance = stats.logistic.cdf(inputs["x0"])
+    model = {"answer": chance > 0.5, "chance": chance, "truth": rng.random(6000) < chance}
+    insight = Reference.fit(inputs | model, prediction="answer", score="chance", label="truth").insight
+    assert insight.effective_rows == pytest.approx(Reference.fit(inputs).insight.effective_rows, rel=0.1)
+    assert insight.smallest_shift == pytest.approx(Reference.fit(inputs).insight.smallest_shift, rel=0.1)
+
+
 def test_correlation_that_the_reference_hid_is_reported_and_is_not_drift(rng):
     gate = Monitor(Reference.fit(columns(rng.permutation(base(rng, 20_000, features=5, memory=0.95)))))
     decisions = gate.decide(columns(base(rng, 12_000, features=5, memory=0.95)))
