@@ -110,7 +110,7 @@ class Merger:
             return held.partitions[due]
         blur = blur_of(timing)
         most = int(SHUFFLED_BYTES / held.sizes[due].mean())
-        size = min(buffer_size(timing.times[due], longest_run, blur), most)
+        size = min(buffer_size(timing.times, longest_run, blur), most)
         count = max(len(due) - size, 0)
         if not self._is_behind.any():
             is_over = self._arrivals.latest <= now - wait

@@ -19,12 +19,13 @@ def blur_of(timing: Timing) -> float:
 
 
 def buffer_size(times: Floats, longest_run: int, blur: float) -> int:
-    """The turns of `blur` milliseconds, or RUNS_HELD runs if that is fewer. `times` are sorted.
+    """The most turns in `blur` milliseconds, or RUNS_HELD runs if that is fewer.
 
-    So exact timestamps are followed exactly, and a real surge of one partition is spread over about `blur`.
+    So a real surge of one partition is spread over about `blur`.
     """
     size = RUNS_HELD * (longest_run - 1)
-    if not size or (times[size:] - times[:-size] <= blur).any():
+    times = np.sort(times)
+    if (times[size:] - times[:-size] <= blur).any():
         return size
     return int((times.searchsorted(times + blur, side="right") - np.arange(1, len(times) + 1)).max())
 

@@ -127,6 +127,11 @@ def test_batching_raises_no_alert_and_a_real_surge_of_one_key_does(fitted, produ
     assert SURGE.start - producers.rate * max(1, producers.linger_ms / 200) < first.index < SURGE.start + 2000
 
 
+def test_a_slow_clock_s_first_batch_is_not_learned_from_alone(fitted):
+    producers = Producers(20_000, 5, skew_ms=-1200, share=0.01)
+    assert alerts_of(fitted, producers, read_live, seed=11) == ()
+
+
 @pytest.mark.parametrize("log_append_time", [False, True])
 def test_what_is_not_learned_from_does_not_skew_the_shuffle_of_what_is(log_append_time):
     random, began = np.random.default_rng(3), 10**12 + 1000
