@@ -43,7 +43,7 @@ def timing_of(partitions: Ints, milliseconds: Ints) -> Timing:
     # The median of three, which does away with a lone mistake such as 0.
     before, after = stamps[:-2], stamps[2:]
     stamps[1:-1] = stamps[1:-1].clip(np.minimum(before, after), np.maximum(before, after))
-    rough = _spread(clock := _prevailing_clock(stamps), shifts)
+    rough = _spread(clock := _prevailing_clock(stamps), shifts, is_disordered=True)
     errors = np.abs(stamps - clock)
     is_trusted = errors <= LONGEST_LINGER_MS
     ordered = np.sort(np.where(is_trusted, stamps, rough.times.astype(np.int64) + shifts))
@@ -60,7 +60,7 @@ def _prevailing_clock(stamps: Ints) -> Ints:
     return slowest if ahead < MINORITY * late else fastest
 
 
-def _spread(rising: Ints, shifts: Ints) -> Timing:
+def _spread(rising: Ints, shifts: Ints, *, is_disordered: bool = False) -> Timing:
     """Spreads each tie evenly up to the next time."""
     edges = np.concatenate([[True], rising[1:] != rising[:-1], [True]]).nonzero()[0]
     firsts, sizes = edges[:-1], edges[1:] - edges[:-1]
@@ -70,7 +70,7 @@ def _spread(rising: Ints, shifts: Ints) -> Timing:
     steps[is_edge] = 1
     # Messages of one millisecond, with others in the one before and the one after, are stamped exactly.
     # A partition's first ones may have had those before released, and its last ones may be incomplete.
-    is_run = (steps[:-1] + steps[1:] > 2) | is_edge[1:]
+    is_run = (steps[:-1] + steps[1:] > 2) | is_edge[1:] | is_disordered
     spans = np.minimum(steps[1:], LONGEST_LINGER_MS).repeat(sizes)
     ranks = np.arange(len(rising)) - firsts.repeat(sizes)
     times = (rising - shifts) + (ranks * spans + 0.5) / sizes.repeat(sizes)

@@ -127,9 +127,13 @@ def test_batching_raises_no_alert_and_a_real_surge_of_one_key_does(fitted, produ
     assert SURGE.start - producers.rate * max(1, producers.linger_ms / 200) < first.index < SURGE.start + 2000
 
 
-def test_a_slow_clock_s_first_batch_is_not_learned_from_alone(fitted):
-    producers = Producers(20_000, 5, skew_ms=-1200, share=0.01)
-    assert alerts_of(fitted, producers, read_live, seed=11) == ()
+@pytest.mark.parametrize(
+    ("producers", "seed"),
+    [(Producers(20_000, 5, skew_ms=-1200, share=0.01), 11), (Producers(100_000, 50, count=6), 21)],
+    ids=["a slow clock's batch comes first", "batches overlap with no millisecond between them"],
+)
+def test_rare_arrangements_of_batches_raise_no_alert(fitted, producers, seed):
+    assert alerts_of(fitted, producers, read_live, seed) == ()
 
 
 @pytest.mark.parametrize("log_append_time", [False, True])
