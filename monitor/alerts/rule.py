@@ -35,7 +35,7 @@ class AlertRule:
 
     def __init__(self, tolerance: float) -> None:
         self._tolerance = tolerance
-        self._is_on = self._is_evident = False
+        self._is_on = self._is_evident = self._is_joint = False
         self._last_evidence, self._quiet = 0, QUIET_BLOCKS
         self._first_evidence: int | None = None
         self._announced: dict[tuple[str, ChangeKind], int] = {}
@@ -54,7 +54,9 @@ class AlertRule:
         if magnitude <= self._tolerance * (HYSTERESIS if self._is_on else 1):
             if self._is_evident:
                 self._is_evident, self._last_evidence = False, block
-            if not self._is_on or block - self._last_evidence < self._quiet:
+            # Where there are only suspects, the witness's evidence is slow to return after a chance dip.
+            quiet = max(self._quiet, self._is_joint * QUIET_BLOCKS * MIN_WINDOW // BLOCK)
+            if not self._is_on or block - self._last_evidence < quiet:
                 return None
             self._is_on, self._announced = False, {}
             return AlertState.RESOLVED
@@ -62,12 +64,11 @@ class AlertRule:
         if not (self._is_on or lasting or drift.strength >= needed_strength(rate)):
             return None
         if not self._is_on and (not self._last_evidence or block - self._last_evidence > REJOIN_BLOCKS):
-            # Where there are only suspects, the witness's evidence is slow to return after a chance dip.
-            is_joint = drift.leading and not features
-            self._quiet = QUIET_BLOCKS * (MIN_WINDOW // BLOCK if is_joint else 1)
+            self._quiet = QUIET_BLOCKS
         elif not self._is_on:
             self._quiet = min(4 * self._quiet, REJOIN_BLOCKS)
         self._is_evident, self._last_evidence = True, block
+        self._is_joint = bool(drift.leading) and not features
         # A feature that is already named is announced again if it breaks, or breaks in another way.
         present = {(name, ChangeKind.SHIFT): own for name, own in features.items()}
         present |= {

@@ -31,6 +31,11 @@ REVIEWS = {
         {0: JOINT, 9: CALM, 20: JOINT, 30: CALM, 46: CALM},
         [(0, "firing"), (46, "resolved")],
     ),
+    "a joint drift that a feature then shows": (
+        UNTIMED,
+        {0: JOINT, 1: CLEAR, 30: CALM, 32: CALM},
+        [(0, "firing"), (32, "resolved")],
+    ),
     "coming and going": (
         UNTIMED,
         {0: CLEAR, 9: CALM, 11: CALM, 20: CLEAR, 30: CALM, 35: CALM, 36: CLEAR},
