@@ -54,7 +54,7 @@ spec:
           readinessProbe:
             httpGet: {path: /warmz, port: demur-metrics}
             timeoutSeconds: 5
-          # Enough for 32 streams.
+          # Enough for 32 streams. Add up to 190 MB for each that has an outcomes topic.
           resources:
             requests: {cpu: "1", memory: 1280Mi}
             limits: {memory: 1536Mi}
