@@ -47,8 +47,8 @@ class Calibration:
             raise InputError(
                 f"Cannot mute {unknown[0]!r}: the reference's features are {', '.join(names[:50])}."
             )
-        if set(names) <= set(mute):
-            raise InputError("Every feature is muted, which leaves nothing to watch.")
+        if all(feature.name in mute for feature in schema.features if not feature.output):
+            raise InputError("Every input is muted, which leaves nothing to watch.")
         self.muted = frozenset(mute)
         fitting = component_rows(len(sample)) & bool(len(sample.vectors))
         fitting_vectors, kept = sample.vectors[:, fitting], 1 - fitting.mean()

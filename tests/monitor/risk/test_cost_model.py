@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from monitor import Monitor, Reference
+from monitor import InputError, Monitor, Reference
 
 
 def payments(rng, rows, spread):
@@ -36,3 +36,9 @@ def test_inputs_that_tell_the_trees_nothing_leave_the_mean_cost(rng):
     past = {"shop": [f"s{at % 300}" for at in range(900)], "answer": answer, "truth": truth}
     reference = Reference.fit(past, prediction="answer", label="truth", categorical=["shop"])
     assert Monitor(reference).score(past).expected_cost == pytest.approx(1, abs=0.15)
+
+
+def test_the_models_answers_cannot_be_all_that_is_watched(rng):
+    reference = Reference.fit(payments(rng, 1000, 1), prediction="answer", cost="loss")
+    with pytest.raises(InputError, match="Every input is muted"):
+        Monitor(reference, mute=["x", "amount"])
