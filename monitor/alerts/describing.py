@@ -78,17 +78,21 @@ class Describer:
             text if (values[BLOCK // 2 :] == value).all() else f"{text} in {wording.percent(share)} of events"
         )
 
+    def _jump(self, view: int) -> str | None:
+        """The blocks on either side of an open jump, while both are in memory."""
+        age = self._learner.faults.jump_age(view)
+        values = self._learner.memory.latest(age + BLOCK).numbers[view]
+        if not 0 < age < len(values):
+            return None
+        return wording.jump(values[:BLOCK], values[BLOCK : 2 * BLOCK])
+
     def _numeric_change(
         self, view: int, change: ChangeKind | None, age: int, live: Floats, expected: Floats
     ) -> str:
-        memory, calibration = self._learner.memory, self._calibration
-        recent = memory.latest(age)
+        if change is ChangeKind.JUMP and (jump := self._jump(view)):
+            return jump
+        recent, calibration = self._learner.memory.latest(age), self._calibration
         values = recent.numbers[view]
-        if change is ChangeKind.JUMP and len(
-            earlier := memory.latest(age + BLOCK).numbers[view, : -len(values)]
-        ):
-            before, after = (wording.number(float(np.nanmedian(each))) for each in (earlier, values[:BLOCK]))
-            return f"jumped from {before} to {after}"
         reference = calibration.sample.numbers[view]
         if len(calibration.segments) > 1:
             reference = reference[rows_in_mix(calibration.segment, recent.segment, ENOUGH_ROWS)]

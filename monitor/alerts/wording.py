@@ -122,6 +122,14 @@ def numeric_change(
     return share_change(live, expected, labels)
 
 
+def jump(before: Floats, after: Floats) -> str | None:
+    """None where one side has only nulls or sentinels."""
+    sides = [each[np.abs(each) < HUGE] for each in (before, after)]
+    if not all(map(len, sides)):
+        return None
+    return "jumped from {} to {}".format(*numbers(*(float(np.median(each)) for each in sides)))
+
+
 def _deciles(ordered: Floats) -> list[float]:
     """The first, the median and the last. `np.quantile` takes ten times as long as a sort."""
     ranks = np.arange(len(ordered))

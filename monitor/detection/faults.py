@@ -88,6 +88,10 @@ class Faults:
             cells[records.views] = stuck | (on[RANGE, :, None] & records.tails) | on[JUMP, :, None]
         return Found(strength, events, cells, mended)
 
+    def jump_age(self, view: int) -> int:
+        """How many events ago the view's open jump was, or 0. It is up to date between reports too."""
+        return int(np.nansum(self._jumps[1, self._records.views == view]))
+
     def _follow_jumps(self, medians: Floats, was_stuck: Flags) -> Floats:
         """The open jumps after each block. A step out of a fault is a recovery, not a jump."""
         records, (level, age) = self._records, self._jumps

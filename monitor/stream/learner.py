@@ -53,12 +53,12 @@ class Learner:
         self._settings, views = settings, calibration.views
         self.memory = Memory(views, len(calibration.sample.numbers), settings.horizon, settings.window)
         self.detector = DriftDetector(calibration.baselines, views.watched, views.own, settings)
-        self._faults = Faults(calibration.records, len(views), settings.window)
+        self.faults = Faults(calibration.records, len(views), settings.window)
         self.c2st = StreamingC2ST(calibration, settings, self.memory, executor)
         self.thresholds = LiveThresholds(calibration)
         self.novelties = Novelties()
         self._forecaster = Forecaster(
-            views, settings, self.memory, self.detector, self.c2st, self._faults, self.thresholds
+            views, settings, self.memory, self.detector, self.c2st, self.faults, self.thresholds
         )
         self._solver = PolicySolver(calibration, settings, self.detector, self.c2st)
         self._schedule = Schedule(settings)
@@ -89,7 +89,7 @@ class Learner:
     ) -> Iterator[Learned]:
         """Take whole blocks, and yield wherever the policy may change. `unseen` is as in `Events`."""
         self.detector.stage(stretch.encoded.cells, stretch.segment)
-        self._faults.stage(stretch.numbers, stretch.encoded.cells, stretch.segment)
+        self.faults.stage(stretch.numbers, stretch.encoded.cells, stretch.segment)
         start, first_category = 0, len(stretch.encoded.channels)
         while start < len(stretch.index):
             ahead = stretch[start : start + (self._schedule.next_step - self.blocks) * BLOCK]
@@ -98,7 +98,7 @@ class Learner:
             size = blocks * BLOCK
             self.detector.advance(blocks)
             self.c2st.advance(blocks, scores, crossed=bool(length))
-            self._faults.advance(blocks)
+            self.faults.advance(blocks)
             self.memory.append(ahead, size)
             if unseen is not None:
                 is_new = ahead.encoded.cells[first_category:, :size] == FOREIGN_CELL
@@ -117,7 +117,7 @@ class Learner:
         crossings = (
             self.detector.scan(blocks, thresholds.wander, thresholds.rate_ratio, pause),
             self.c2st.scan(cells, ahead.segment, thresholds.rate_ratio, pause),
-            self._faults.scan(blocks, thresholds.spell_ratios, pause * forecast.active),
+            self.faults.scan(blocks, thresholds.spell_ratios, pause * forecast.active),
         )
         blocks, length = min(filter(None, crossings), default=(blocks, 0))
         lead = self.c2st.screen(ahead.encoded, self._schedule.onset, forecast)

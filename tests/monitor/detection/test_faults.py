@@ -60,6 +60,27 @@ def test_a_fault_is_named_with_its_kind_and_soon_dropped(rng, seasonal, broken, 
     assert END < alerts[-1].index <= END + 200
 
 
+def test_a_jump_keeps_its_two_levels_as_it_ages(rng, seasonal):
+    live, gate = weather(rng, ROWS, 1920), Monitor(seasonal)
+    live["temp"][1024:] += 25 * np.sign(281 - live["temp"][1024])
+    gate.observe(rows_of(live, 0, 1024))
+    told = set()
+    for start in range(1024, 1920, 32):
+        gate.observe(rows_of(live, start, start + 32))
+        told |= {each.change for each in gate.status().features if "jumped" in each.change}
+    before, after = (np.median(live["temp"][start : start + 32]) for start in (992, 1024))
+    assert told == {f"jumped from {before:.4g} to {after:.4g}"}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_jump_to_the_largest_float_is_put_in_words(rng, seasonal):
+    live = weather(rng, ROWS, 1500)
+    live["temp"][1024:] = rng.uniform(0.9, 1, 476) * np.finfo(float).max
+    alerts = Monitor(seasonal).observe(live)
+    assert alerts[0].features[0] == "temp"
+    assert not [each for alert in alerts for each in alert.incidents if "inf" in each.change]
+
+
 def test_a_fault_in_some_events_is_refused_there_and_the_season_is_not(rng, seasonal):
     live, hit = weather(rng, ROWS, 1500), rng.random(1500) < 0.4
     live["temp"][hit] = 260
