@@ -59,10 +59,6 @@ def damaged(random: np.random.Generator, columns: Columns, incident: Incident | 
     return columns | {incident.feature: np.where(touched, incident.damage(healthy), healthy)}
 
 
-def reference_table() -> Columns:
-    return payments(np.random.default_rng(0), REFERENCE_ROWS)
-
-
 def rows_of(columns: Columns) -> list[dict[str, Any]]:
     values = (column.tolist() for column in columns.values())
     return [dict(zip(columns, row, strict=True)) for row in zip(*values, strict=True)]

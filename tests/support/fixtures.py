@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from connectors.demo.payments import payments, reference_table
+from connectors.demo.payments import REFERENCE_ROWS, payments
 from connectors.kafka.clients.embedded import embedded_broker
 from connectors.pipeline import Pipeline
 from monitor import Monitor, Reference
@@ -30,7 +30,7 @@ def broker(request):
 
 @pytest.fixture(scope="session")
 def payments_reference():
-    return Reference.fit(reference_table())
+    return Reference.fit(payments(np.random.default_rng(0), REFERENCE_ROWS))
 
 
 @pytest.fixture
