@@ -78,8 +78,7 @@ class Calibration:
         cells = views.sample.cells
         baselines = SegmentBaselines.fit(cells, self.segment, len(self.segments), ordered)
         self.baselines = replace(baselines, sizes=baselines.sizes * np.float32(self.distinct))
-        self.unbroken, self.thinning = unbroken, max(rows / len(sample), 1)
-        self.wander = Wander.fit(cells, self.segment, baselines, self.unbroken, self.thinning)
+        self.wander = Wander.fit(cells, self.segment, baselines, unbroken, max(rows / len(sample), 1))
         self.steps = Steps.of(views.sample)
         # A fault in a steady feature shows in its cells at once; only wander can hide one.
         single = (np.arange(len(views)) < len(numbers)) | ~ordered
