@@ -41,7 +41,7 @@ def python_of(environment):
 def installed(extra):
     """A fresh environment with demur as a user installs it, and without the development tools.
 
-    scikit-learn imports pandas and pyarrow where it finds them, at a cost of 60 MB.
+    river and scikit-learn import pandas and pyarrow where they find them, at a cost of 60 MB.
     """
     folder = RESULTS.resolve() / "environments" / f"demur{extra}"
     package = f"{ROOT}[{extra}]" if extra else ROOT

@@ -83,6 +83,21 @@ def command_rows(folder):
         yield row(f"`replay`, 200,000 events as .{kind}", *replay)
     yield row("the same with `--report`", *replay, "--report", folder / "report.html")
     yield row("`compare`, 10,000 against 200,000 rows", "compare", small, folder / "events.csv")
+    roles = [f"--{role}={role}" for role in ("prediction", "score", "label", "time")]
+    for rows in (REFERENCE_ROWS, 10 * REFERENCE_ROWS):
+        past = workloads.write(_history(rng, rows), folder / "past.parquet")
+        yield row(f"`fit` with the model's columns, {rows:,} rows", "fit", past, "-o", model, *roles)
+    for rows in (EVENTS, 10 * EVENTS):
+        live = _history(rng, rows)
+        live["x7"][rows // 3 :] += 1
+        replay = "replay", model, workloads.write(live, folder / "live.parquet")
+        yield row(f"`replay` with them, {rows:,} events a second apart, two thirds drifted", *replay)
+        yield row("the same with `--outcome-delay`", *replay, "--outcome-delay=1000")
+        yield row("the same with `--report`", *replay, "--report", folder / "report.html")
+
+
+def _history(rng, rows):
+    return workloads.answered(rng, rows) | {"time": 1.8e9 + np.arange(rows)}
 
 
 def size_rows():

@@ -8,7 +8,7 @@ from benchmarks.datasets import REAL_STREAMS, past_and_live, real_stream
 from benchmarks.figures import Figure
 from benchmarks.gate.served import serve
 from benchmarks.speed import workloads
-from benchmarks.speed.library import BUSY, adwin_rate, decide_rate
+from benchmarks.speed.library import BATCH, BUSY, adwin_rate, decide_rate
 from benchmarks.speed.processes import run_demur
 from benchmarks.speed.sidecar import pass_through, running_sidecar
 from connectors import reference_file
@@ -52,9 +52,9 @@ def _library_row(folder, name, rounds):
     blind = Reference.fit(served.reference[list(past)])
     answered = _arrays(served.live["natural"])
     Monitor(knowing)  # its cost model belongs to the fit
-    cases = (plain, live), (knowing, answered), (blind, live)
+    cases = (plain, live), (knowing, answered), (blind, live), (plain, live, BATCH, None)
     rates = [[adwin_rate(_as_numbers(live)), *(decide_rate(*case) for case in cases)] for _ in range(rounds)]
-    adwin, ours, with_model, without = np.median(rates, axis=0)
+    adwin, ours, with_model, without, untimed = np.median(rates, axis=0)
     return {
         "Stream": name,
         "`decide`": ours,
@@ -62,6 +62,7 @@ def _library_row(folder, name, rounds):
         "Ratio": Figure(ours / adwin, at_least=0.2),
         "With the model's columns": with_model,
         "Over that without": with_model / without,
+        "With no timestamps": untimed,
     }
 
 
