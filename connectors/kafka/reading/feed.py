@@ -102,12 +102,18 @@ class Feed:
 
     def drain(self) -> PollResult:
         """Learn from what was decided early, so that an alert which it raises is not lost."""
-        held = self._merger.release((), np.inf) if self.warm and not self.busy else EMPTY
-        return PollResult(learned=held[held.offsets >= self._learned_from[held.partitions]])
+        held = self._merger.release((), np.inf, self._learned_from) if self.warm and not self.busy else EMPTY
+        # All of it, since a commit after a partition's last message passes over those before.
+        unlearned, learned = self._by_learning(held)
+        return PollResult(unlearned=unlearned, learned=learned)
+
+    def _by_learning(self, released: Batch) -> tuple[Batch, Batch]:
+        """What is only decided, and what is learned from too."""
+        skipped = released.offsets < self._learned_from[released.partitions]
+        return (released[skipped], released[~skipped]) if skipped.any() else (EMPTY, released)
 
     def _divide(self, past: Batch, released: Batch, behind: set[int]) -> PollResult:
-        skipped = released.offsets < self._learned_from[released.partitions]
-        unlearned, learned = (released[skipped], released[~skipped]) if skipped.any() else (EMPTY, released)
+        unlearned, learned = self._by_learning(released)
         unread = sum(self._unread[at] or np.inf for at in behind)
         early = self._merger.early(self.undecided_from, unread, self._listened) if self.warm else EMPTY
         self._release_at = self._released_at + LEARN_EVERY if early else 0.0

@@ -4,6 +4,7 @@ import json
 import signal
 import time
 from collections import Counter
+from contextlib import ExitStack
 from functools import partial
 
 import numpy as np
@@ -11,9 +12,11 @@ import pytest
 from confluent_kafka import Producer
 
 from connectors.codecs.encoding import JSON
+from connectors.kafka.clients.batch import Batch
 from connectors.kafka.clients.client import library_of
 from connectors.kafka.clients.connection import Connection
 from connectors.kafka.clients.deadline import closing
+from connectors.kafka.reading.feed import Feed
 from connectors.kafka.reading.history import history
 from connectors.kafka.reading.rewind import Extent
 from connectors.kafka.reading.sampling import topic_table
@@ -67,6 +70,32 @@ def test_retention_that_overtakes_a_running_reader_is_logged_and_is_no_drift(dep
     replica.wait_until(lambda: "Partition 0 no longer holds offset" in replica.log, "the loss is logged")
     replica.wait_until(lambda: deployment.committed() == 14_100, "the rest is decided")
     assert (deployment.alert_states(), replica.metric("demur_drift_active")) == ([], 0)
+
+
+def test_a_stop_decides_the_held_events_that_are_not_learned_from(apache_kafka, client):
+    topic = apache_kafka.topic()
+    # The last partition is idle, so the whole burst is held for it.
+    events = [event for event in payments(8000, seed=1) if event["country"] != COUNTRIES[-1]]
+    produce(apache_kafka, topic, events, start=time.time() - 600)
+    apache_kafka.trim(topic, {0: 1600})
+    connection = Connection(bootstrap_servers=apache_kafka.address, client=client)
+    with ExitStack() as stack:
+        lookup, own, other = (
+            stack.enter_context(closing(library_of(connection).Consumer(connection, topic, "g")))
+            for _ in range(3)
+        )
+        extent = Extent(lookup, 4)
+        feed = Feed(lookup, (own, other), extent, extent.beginnings, 9216)
+        polls, deadline = [], time.monotonic() + PATIENCE
+        while feed.busy or not feed.warm:
+            assert time.monotonic() < deadline
+            polls.append(feed.poll())
+        polls.append(feed.drain())
+    decided = Batch.join([batch for each in polls for batch in (each.unlearned, each.learned, each.early)])
+    for at in range(4):
+        assert set(decided.offsets[decided.partitions == at]) == set(
+            range(extent.beginnings[at], extent.ends[at])
+        )
 
 
 def test_fit_leaves_out_the_time_that_only_some_partitions_still_hold(apache_kafka, client):
