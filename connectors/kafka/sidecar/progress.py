@@ -42,13 +42,13 @@ class StartOffsets:
             suspect = {*self._owned, *owned}
             starts = member.beginnings([at for at in every if at in suspect or at not in committed])
         elif owned and not committed and self._skips_the_past:
-            # For the other replicas too, or they would take their partitions for new ones.
-            if was_recreated():
-                log.warning(RECREATED)
-                starts = member.beginnings(every)
-            elif not (committed := member.committed(every)):
-                # Asked again: another replica's first decisions hide that the topic is new.
-                starts = member.ends(every)
+            is_recreated = was_recreated()
+            # Asked again, since another replica may have begun meanwhile. Its offsets then stand.
+            if not (committed := member.committed(every)):
+                if is_recreated:
+                    log.warning(RECREATED)
+                # For the other replicas too, or they would take their partitions for new ones.
+                starts = member.beginnings(every) if is_recreated else member.ends(every)
         if starts:
             member.commit({at: Commit(offset) for at, offset in starts.items()})
         self._skips_the_past &= not (committed or starts)

@@ -73,10 +73,10 @@ class Session:
 
     def input_was_recreated(self) -> bool:
         """Whether the output's last decision on this input is of an earlier topic of the same name."""
-        job, extent = self._job, self.extent()
+        # In this order, or a decision that another group has just made would lie past the input's end.
+        job, newest, extent = self._job, self._newest_outputs(), self.extent()
         if any(extent.beginnings.values()):
             return False
-        newest = self._newest_outputs()
         decisions = [
             (millisecond, record.get("partition"), record.get("offset"))
             for millisecond, record in zip(

@@ -1,9 +1,15 @@
 """Where a group starts when its input topic is deleted and created again."""
 
+import json
+from contextlib import ExitStack
+
 import pytest
 
 from connectors.kafka.clients.client import Commit, Topic
+from connectors.kafka.clients.connection import Connection
+from connectors.kafka.sidecar.job import Job
 from connectors.kafka.sidecar.progress import StartOffsets
+from connectors.kafka.sidecar.session import Session
 from tests.support.harness import payments, produce
 
 
@@ -54,6 +60,22 @@ def test_a_group_without_offsets_skips_the_past_unless_the_topic_is_newer_than_t
     )
 
 
+def test_a_topic_that_another_group_is_deciding_does_not_look_recreated(deployment, monkeypatch):
+    newest_outputs = Session._newest_outputs
+
+    def after_one_more_decision(session):
+        deployment.produce([b"{}"])
+        decision = {"topic": deployment.input, "partition": 0, "offset": 0}
+        produce(deployment.broker, deployment.output, [json.dumps(decision).encode()])
+        return newest_outputs(session)
+
+    monkeypatch.setattr(Session, "_newest_outputs", after_one_more_decision)
+    connection = Connection(bootstrap_servers=deployment.broker.address, client=deployment.options["client"])
+    job = Job(input_topic=deployment.input, output_topic=deployment.output, group="new")
+    with ExitStack() as stack:
+        assert not Session(connection, job, None, stack).input_was_recreated()
+
+
 class Group:
     def __init__(self, commits):
         self.commits = commits
@@ -75,3 +97,14 @@ def test_a_partition_that_changes_hands_with_the_topic_does_not_keep_its_old_off
     assert group.commits == {0: Commit(500), 1: Commit(700)}
     starts.commit(group, Topic(2, frozenset(), "new"), owned=[1])
     assert group.commits == {0: Commit(0), 1: Commit(0)}
+
+
+def test_a_replica_that_finds_the_topic_recreated_does_not_undo_anothers_progress():
+    group = Group({})
+
+    def was_recreated():
+        group.commit({0: Commit(300), 1: Commit(0)})
+        return True
+
+    StartOffsets("latest").commit(group, Topic(2, frozenset(), "new"), [1], was_recreated)
+    assert group.commits == {0: Commit(300), 1: Commit(0)}
