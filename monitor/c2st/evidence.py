@@ -10,11 +10,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import ndtr
 
-from monitor.arrays import Floats, Ints
+from monitor.arrays import Flags, Floats, Ints
 from monitor.c2st.witness import Witness
 from monitor.detection.baselines import SegmentBaselines
 from monitor.detection.detector import DriftDetector
-from monitor.detection.wander import Wander
+from monitor.detection.wander import RESTLESS, Wander
 from monitor.reference.calibration import ENOUGH_ROWS, Calibration
 from monitor.settings import Settings
 from monitor.views.cells import QuantileBinner
@@ -53,7 +53,9 @@ class Scorer:
 class WitnessTest:
     """One witness, and the evidence about it since it was trained."""
 
-    def __init__(self, calibration: Calibration, settings: Settings, live: Stretch, wander: Wander) -> None:
+    def __init__(
+        self, calibration: Calibration, settings: Settings, live: Stretch, shifted: Flags, wander: Wander
+    ) -> None:
         views, segments = calibration.views, len(calibration.segments)
         self._reliance: Floats | None = None
         training = np.flatnonzero(calibration.first_half)
@@ -62,7 +64,9 @@ class WitnessTest:
         training = training[rows_in_mix(calibration.segment[training], live.segment, size)]
         some = live.encoded[:: -(-len(live.segment) // most)]
 
-        inputs = np.flatnonzero(views.gating)
+        # A restless feature would let the witness tell the season instead of the drift.
+        steady = views.gating & (shifted | (wander.size < RESTLESS))
+        inputs = np.flatnonzero(steady if steady.any() else views.gating)
         own = views.own[: views.ordered]
         self.witness = Witness.fit(views.sample.take(training), some, inputs, own, settings.classifier)
 

@@ -138,7 +138,7 @@ class StreamingC2ST:
         if not self._latest and self._blocks >= MIN_TEST:
             # The first witness is there only to give `result`, so it is trained when that is asked for.
             first = deepcopy(self._memory.latest(MIN_TEST * BLOCK))
-            train = partial(WitnessTest, self._calibration, self._settings, first, wander)
+            train = partial(WitnessTest, self._calibration, self._settings, first, views.shifted, wander)
             self._latest = [(train, self._blocks)]
         onset = self._onset_to_learn(onset, views)
         lead = 0 if self._lead is None else self._lead[1]
@@ -147,6 +147,7 @@ class StreamingC2ST:
                 self._calibration,
                 self._settings,
                 self._memory,
+                views.shifted,
                 wander,
                 blocks=blocks,
                 drifting=onset is not None,

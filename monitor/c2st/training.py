@@ -5,6 +5,7 @@ from copy import deepcopy
 from functools import partial
 from typing import Any, Protocol
 
+from monitor.arrays import Flags
 from monitor.c2st.evidence import WIDE, WitnessTest
 from monitor.detection.wander import Wander
 from monitor.reference.calibration import Calibration
@@ -29,6 +30,7 @@ class Training:
         calibration: Calibration,
         settings: Settings,
         memory: Memory,
+        shifted: Flags,
         wander: Wander,
         *,
         blocks: int,
@@ -43,7 +45,7 @@ class Training:
         """Whether the training window is of a drift."""
         self.wait = 0
         """Blocks from the end of the training window until `finish` is due."""
-        train = partial(WitnessTest, calibration, settings, wander=wander)
+        train = partial(WitnessTest, calibration, settings, shifted=shifted, wander=wander)
         self._result: Callable[[], WitnessTest] = partial(train, live=live)
         if executor is not None and len(calibration.views) >= WIDE and events >= BLOCK:
             # No longer, for the rate may be that of a burst, and the next may be hours away.

@@ -25,6 +25,8 @@ so this is under one false alert in them.
 """
 UNITS = 1024
 """The reference is measured in up to this many pieces, so that a short one shows its short scales."""
+RESTLESS = 0.1
+"""A view that wanders by more standard deviations than this over a window is restless."""
 LENGTHS = BLOCK * 2 ** np.arange(0, np.log2(MAX_HORIZON / BLOCK) + 0.5, 0.5)
 """The stretches, in rows, for which wander is tabulated."""
 

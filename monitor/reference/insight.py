@@ -6,6 +6,7 @@ import numpy as np
 
 from monitor.detection.distance import LOCATION, VALUE_KINDS
 from monitor.detection.forecast import CONFIDENCE
+from monitor.detection.wander import RESTLESS
 from monitor.reference.calibration import Calibration
 from monitor.settings import Settings
 from monitor.views.views import Role
@@ -15,8 +16,6 @@ FEW_COPIES = 0.9
 """Above this share of distinct rows, copies are not worth a note."""
 INSENSITIVE = 2.0
 """A feature that needs a shift of more standard deviations than this deserves a word."""
-RESTLESS = 0.1
-"""A feature that wanders by more standard deviations than this over a window is restless."""
 MAX_NAMED = 8
 
 
