@@ -46,7 +46,7 @@ class Traffic:
             seen, later = served(self._random, size := min(step, act.events - done), act.incident)
             rows = rows_of(seen | {ID_FIELD: self.sent + np.arange(size)})
             for row in rows:
-                self._producer.produce(self._topic, msgspec.json.encode(row))
+                self._producer.produce(self._topic, msgspec.json.encode(row), str(row[ID_FIELD]))
             if self._producer.flush(DELIVERY_TIMEOUT):
                 raise ConnectionError(f"The broker at {self._servers} takes no events for {self._topic}.")
             self.sent += len(rows)
