@@ -11,7 +11,6 @@ from pathlib import Path
 
 from connectors.explanation import explain
 from connectors.kafka.sidecar.turns import Turns
-from connectors.platform.interpreter import share_one_heap
 from connectors.platform.plan import StreamPlan
 from connectors.platform.stream import Stream
 from connectors.platform.token import read_token
@@ -75,8 +74,6 @@ class Supervisor:
 
     def _count_streams(self) -> None:
         self._turns.streams = len(self._streams)
-        if len(self._streams) > 1:
-            share_one_heap()
 
     def _fatal_error(self) -> Exception | None:
         streams = self._streams.values()
