@@ -36,7 +36,7 @@ class Result:
 
 
 @dataclass(frozen=True)
-class Scorer:
+class WitnessScorer:
     """Gives events' cells and witness scores. The witness's own cells are the last row."""
 
     witness: Witness
@@ -73,7 +73,7 @@ class WitnessTest:
         held_out, self._held_segment = calibration.held_out
         scores = self.witness.score(held_out.followed_by(live.encoded[-settings.window :]))
         self._held_scores, live_scores = np.split(scores, [len(self._held_segment)])
-        self.scorer = Scorer(self.witness, QuantileBinner.fit_estimates(self._held_scores[None]))
+        self.scorer = WitnessScorer(self.witness, QuantileBinner.fit_estimates(self._held_scores[None]))
         cells = self.scorer.cells(self._held_scores)
         baselines = SegmentBaselines.fit(cells, self._held_segment, segments, np.ones(1, bool))
         baselines = replace(baselines, sizes=baselines.sizes * np.float32(calibration.distinct))

@@ -21,7 +21,7 @@ from monitor.views.memory import Memory
 from monitor.views.views import Encoded
 
 Scoring = Callable[[Encoded], tuple[Ints, Floats]]
-"""Gives events' cells and witness scores, as a `Scorer` does."""
+"""Gives events' cells and witness scores, as a `WitnessScorer` does."""
 
 
 class StreamingC2ST:
