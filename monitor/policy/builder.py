@@ -101,6 +101,8 @@ class DecisionBuilder:
                 self._name_culprits(np.flatnonzero(self._high_risk & ~accepted))
             reason[accepted] = 0
             self._name_outside(np.flatnonzero(reason == _OUTSIDE))
+        if not self._ordinary:
+            self._cause[accepted] = 0
         return Decisions(
             self._first_index,
             accepted,
@@ -108,7 +110,7 @@ class DecisionBuilder:
             self.ratios,
             self._d,
             reason,
-            self._cause * ~accepted,
+            self._cause,
             tuple(self._causes),
             over_capacity,
             alerts,
